@@ -1,0 +1,8 @@
+//! cuBLAS.
+
+mod generated;
+mod library;
+mod status;
+
+pub use generated::*;
+pub use library::LIBRARY;

@@ -1,0 +1,97 @@
+//! Functions that find their symbol on the first call.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::loader::{Library, LoadError};
+
+/// Declares functions of a [`Library`], each resolved on its first call.
+///
+/// Each line becomes an `unsafe fn` that returns `Result<_, LoadError>`. `as "name"` binds it to
+/// a symbol of another name, and `where major in [..]` refuses the call under any other CUDA
+/// major, for a function whose ABI differs there.
+///
+/// ```
+/// # use cuda_check_sys::cudart::LIBRARY;
+/// use std::ffi::c_int;
+///
+/// cuda_check_sys::functions! {
+///     LIBRARY;
+///     /// Writes the runtime's version.
+///     pub fn version(out: *mut c_int) -> c_int as "cudaRuntimeGetVersion" where major in [12, 13];
+/// }
+/// ```
+#[macro_export]
+macro_rules! functions {
+    ($library:path; $(
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $output:ty)?
+        $(as $symbol:literal)? $(where major in [$($major:literal),+])?;
+    )*) => {$(
+        $(#[$attribute])*
+        #[inline]
+        #[allow(non_snake_case, unused_parens, clippy::missing_safety_doc, clippy::too_many_arguments)]
+        $visibility unsafe fn $name(
+            $($argument: $type),*
+        ) -> ::core::result::Result<($($output)?), $crate::LoadError> {
+            static SYMBOL: $crate::__private::Symbol = $crate::__private::Symbol::new(
+                &$library,
+                [$($symbol,)? ::core::stringify!($name)][0],
+                &[$($($major),+)?],
+            );
+            let address = SYMBOL.address()?;
+            // SAFETY: the declaration gives this symbol's signature under the majors that
+            // `address` admits, and the caller upholds the C function's contract.
+            ::core::result::Result::Ok(unsafe {
+                ::core::mem::transmute::<
+                    *mut ::core::ffi::c_void,
+                    unsafe extern "system" fn($($type),*) $(-> $output)?,
+                >(address)($($argument),*)
+            })
+        }
+    )*};
+}
+
+/// One function's address, once it is known.
+#[derive(Debug)]
+pub struct Symbol {
+    address: AtomicPtr<c_void>,
+    library: &'static Library,
+    name: &'static str,
+    majors: &'static [u32],
+}
+
+impl Symbol {
+    /// An empty `majors` admits every major.
+    pub const fn new(
+        library: &'static Library,
+        name: &'static str,
+        majors: &'static [u32],
+    ) -> Self {
+        Self {
+            address: AtomicPtr::new(ptr::null_mut()),
+            library,
+            name,
+            majors,
+        }
+    }
+
+    /// The address, which is never null and stays valid for the life of the process.
+    #[inline]
+    pub fn address(&self) -> Result<*mut c_void, LoadError> {
+        let address = self.address.load(Ordering::Acquire);
+        if address.is_null() {
+            self.resolve()
+        } else {
+            Ok(address)
+        }
+    }
+
+    #[cold]
+    fn resolve(&self) -> Result<*mut c_void, LoadError> {
+        let address = self.library.resolve(self.name, self.majors)?.as_ptr();
+        self.address.store(address, Ordering::Release);
+        Ok(address)
+    }
+}

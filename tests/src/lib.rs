@@ -1,0 +1,3 @@
+//! Support shared by the integration tests, the GPU tests and the benchmarks.
+
+pub mod process;

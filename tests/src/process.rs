@@ -1,0 +1,72 @@
+//! Runs a test's body in a process of its own.
+//!
+//! Libraries are loaded once and a GPU fault ends a context for good, so most scenarios need a
+//! fresh process. The test binary runs itself again with only the current test selected.
+
+use std::env;
+use std::process::{Command, Output};
+
+const CASE: &str = "CUDA_CHECK_TEST_CASE";
+
+/// Runs `body` in a child process that `configure` has prepared, and fails if it fails.
+///
+/// Call it once, first thing in a test: the child runs everything before it again.
+pub fn isolated(configure: impl FnOnce(&mut Command), body: impl FnOnce()) {
+    if let Some(output) = output_of(configure, body) {
+        assert_passed(&output);
+    }
+}
+
+/// Runs `body(case)` for each case in `0..cases`, each in a child process of its own.
+pub fn isolated_cases(
+    cases: usize,
+    mut configure: impl FnMut(usize, &mut Command),
+    body: impl FnOnce(usize),
+) {
+    if let Some(case) = current_case() {
+        return body(case);
+    }
+    for case in 0..cases {
+        assert_passed(&run(case, |command| configure(case, command)));
+    }
+}
+
+/// As [`isolated`], but gives the parent the child's output to judge. The child gets `None`.
+pub fn output_of(configure: impl FnOnce(&mut Command), body: impl FnOnce()) -> Option<Output> {
+    if current_case().is_some() {
+        body();
+        return None;
+    }
+    Some(run(0, configure))
+}
+
+fn current_case() -> Option<usize> {
+    env::var(CASE).ok()?.parse().ok()
+}
+
+fn run(case: usize, configure: impl FnOnce(&mut Command)) -> Output {
+    let thread = std::thread::current();
+    let test = thread
+        .name()
+        .expect("the harness names a test's thread after the test");
+    let mut command = Command::new(env::current_exe().expect("the test binary has a path"));
+    command.args([test, "--exact", "--include-ignored", "--nocapture"]);
+    configure(&mut command);
+    command.env(CASE, case.to_string());
+    command.output().expect("the test binary starts again")
+}
+
+fn assert_passed(output: &Output) {
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    print!("{stdout}{stderr}");
+    assert!(
+        output.status.success(),
+        "the child ended with {}",
+        output.status
+    );
+    assert!(
+        stdout.contains("1 passed"),
+        "the child did not run the test to its end"
+    );
+}
