@@ -2,7 +2,7 @@
 
 mod generated;
 mod library;
-mod status;
+pub(crate) mod status;
 
 pub use generated::*;
 pub use library::LIBRARY;

@@ -1,8 +1,10 @@
 //! What a library's return codes mean.
 
 mod codes;
+mod table;
 
-pub(crate) use codes::codes;
+pub(crate) use codes::{codes, debug, display};
+pub(crate) use table::{Packed, Row, Table, from_table, pack, rows, text_length};
 
 /// A library's return code.
 ///
@@ -79,6 +81,9 @@ pub enum ErrorKind {
     DeviceFault,
     /// The work has not finished yet.
     NotReady,
+    /// Device code cannot be loaded: none of it was built for this GPU, or the driver cannot
+    /// compile it. Another build of the same kernels may work.
+    KernelImage,
     /// Anything else.
     Other,
 }
