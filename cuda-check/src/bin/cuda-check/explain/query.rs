@@ -1,0 +1,209 @@
+//! Reads what was typed or pasted on the command line.
+
+use super::line::{Line, announces_status, is_filler, library_in};
+use super::words::{number, words};
+use crate::catalog::{self, Entry, Library};
+
+const LIBRARIES: &str = "cudart, driver, cufft and cublas";
+const MOST_SUGGESTIONS: usize = 5;
+
+/// The statuses that a query stands for, or why there is none.
+pub type Answer = Result<Vec<&'static Entry>, String>;
+
+/// Answers each argument, or all as one text if they are a message pasted without quotes.
+pub fn answer_all(arguments: &[String], only: Option<Library>) -> Vec<Answer> {
+    let answers: Vec<_> = arguments.iter().map(|text| answer(text, only)).collect();
+    let has_prose = arguments
+        .iter()
+        .zip(&answers)
+        .any(|(text, answer)| answer.is_err() && is_prose(text));
+    let has_quoted = arguments
+        .iter()
+        .any(|text| text.contains(char::is_whitespace));
+    if has_prose && !has_quoted {
+        let whole = answer(&arguments.join(" "), only);
+        if whole.is_ok() || answers.iter().all(Result::is_err) {
+            return vec![whole];
+        }
+    }
+    answers
+}
+
+/// Whether an argument is a piece of a message rather than a misspelt status.
+fn is_prose(text: &str) -> bool {
+    let is_common = |word: &String| {
+        is_filler(word)
+            || matches!(word.as_str(), "cuda" | "cufft" | "cublas" | "cudart")
+            || matches!(
+                word.as_str(),
+                "an" | "at" | "for" | "in" | "is" | "of" | "the" | "when"
+            )
+            || (announces_status(word) && !word.starts_with("cu"))
+    };
+    text.ends_with(':') || matches!(&words(text)[..], [word] if is_common(word))
+}
+
+fn answer(text: &str, only: Option<Library>) -> Answer {
+    let words = words(text);
+    let as_line = |last_word| {
+        let mut line = Line::new(only);
+        words.iter().for_each(|word| line.push(word));
+        line.push(last_word);
+        line.finish()
+    };
+    let mut found = as_line("");
+    if found.is_empty() {
+        if let Some(other) = other_library(&words) {
+            return Err(format!(
+                "the statuses of {other} are not known, only those of {LIBRARIES}"
+            ));
+        }
+        // The text may still say whose number or short name it holds.
+        let library = only.or_else(|| words.iter().find_map(|word| library_in(word)));
+        if let Some(code) = lone_number(&words) {
+            return by_number(code, library);
+        }
+        found = by_short_name(&words, library);
+        if found.is_empty() && !matches!(library, Some(Library::Cufft | Library::Cublas)) {
+            // Unlike a line of a log, an argument is about CUDA even if it does not say so.
+            found = as_line("cuda");
+        }
+    }
+    let Some(&first) = found.first() else {
+        return Err(not_found(text, &words, only));
+    };
+    found.retain(|entry| is_in(entry, only));
+    match only {
+        Some(only) if found.is_empty() => Err(format!(
+            "{} is a status of {}, not of {only}",
+            first.name, first.library
+        )),
+        _ => Ok(found),
+    }
+}
+
+/// A neighbouring library, whose numbers and short names must not be read as ours.
+fn other_library(words: &[String]) -> Option<&'static str> {
+    [
+        "cudnn", "cufile", "curand", "cusolver", "cusparse", "cutensor", "hip", "nccl", "nvjpeg",
+        "nvml", "nvrtc",
+    ]
+    .into_iter()
+    .find(|other| words.iter().any(|word| word.starts_with(other)))
+}
+
+fn is_in(entry: &Entry, library: Option<Library>) -> bool {
+    library.is_none_or(|library| entry.library == library)
+}
+
+/// The number in `700`, `(700),` or `error code: 700`, but not in `main.cu:13` or `12.4`.
+fn lone_number(words: &[String]) -> Option<i32> {
+    if let [word] = words {
+        return number(word);
+    }
+    let mut led = words.windows(2).filter(|pair| {
+        announces_status(&pair[0]) || is_filler(&pair[0]) || library_in(&pair[0]).is_some()
+    });
+    led.find_map(|pair| number(&pair[1]))
+}
+
+fn by_number(code: i32, library: Option<Library>) -> Answer {
+    let (found, others): (Vec<_>, Vec<_>) = catalog::ALL
+        .iter()
+        .filter(|entry| entry.code == code)
+        .partition(|entry| is_in(entry, library));
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    Err(match library {
+        Some(library) => format!("{library} has no status {code}{}", suggest(&others)),
+        None => format!("none of {LIBRARIES} has a status {code}"),
+    })
+}
+
+/// Reads `IllegalAddress`, `Error::OUT_OF_MEMORY` or `cuda error invalid value`: the longest run
+/// of final words that spells a name, with or without its prefix.
+fn by_short_name(words: &[String], library: Option<Library>) -> Vec<&'static Entry> {
+    const MOST_WORDS: usize = 8;
+    for start in words.len().saturating_sub(MOST_WORDS)..words.len() {
+        // A last word alone, such as "unknown", ends too many sentences that are no status.
+        if start > 0 && start + 1 == words.len() && !announces_status(&words[start - 1]) {
+            break;
+        }
+        let key = catalog::fold(&words[start..].concat());
+        let (found, others): (Vec<_>, Vec<_>) = catalog::ALL
+            .iter()
+            .filter(|entry| entry.key == key || entry.short_key() == key)
+            .partition(|entry| is_in(entry, library));
+        if let Some(entries) = [found, others]
+            .into_iter()
+            .find(|entries| !entries.is_empty())
+        {
+            return entries;
+        }
+    }
+    Vec::new()
+}
+
+fn not_found(text: &str, words: &[String], only: Option<Library>) -> String {
+    const MOST_SHOWN: usize = 80;
+    let mut shown: String = text.chars().take(MOST_SHOWN).collect();
+    if shown.len() < text.len() {
+        shown.push_str("...");
+    }
+    if matches!(words, [word] if word.trim_start_matches('-').starts_with(|first: char| first.is_ascii_digit()))
+    {
+        return format!("{shown:?} is not a decimal or 0x number of 32 bits");
+    }
+    if std::path::Path::new(text).is_file() {
+        return format!(
+            "{shown:?} is a file; to read it as a log, pass it to `cuda-check explain -` as standard input"
+        );
+    }
+    format!(
+        "{shown:?} names no known status{}",
+        suggest(&near_misses(words, only))
+    )
+}
+
+/// The statuses that the longest word may be a misspelling or a part of, likeliest first.
+fn near_misses(words: &[String], only: Option<Library>) -> Vec<&'static Entry> {
+    let Some(word) = words
+        .iter()
+        .max_by_key(|word| (word.starts_with("cu"), word.len()))
+    else {
+        return Vec::new();
+    };
+    let key = catalog::fold(word);
+    let mut near: Vec<_> = catalog::ALL
+        .iter()
+        .filter(|entry| is_in(entry, only))
+        .filter_map(|entry| {
+            let short = entry.short_key();
+            let typos =
+                strsim::osa_distance(&key, &entry.key).min(strsim::osa_distance(&key, short));
+            let is_part = key.len() >= 4 && short.contains(&key)
+                || key.len() >= 12 && entry.key.contains(&key);
+            // Among equals, the spelling with the same underscores comes first.
+            let spelling = strsim::osa_distance(word, &entry.name.to_ascii_lowercase());
+            (typos <= short.len().div_ceil(4) || is_part).then_some(((typos, spelling), entry))
+        })
+        .collect();
+    near.sort_by_key(|&(distance, _)| distance);
+    near.into_iter()
+        .take(MOST_SUGGESTIONS)
+        .map(|(_, entry)| entry)
+        .collect()
+}
+
+fn suggest(entries: &[&Entry]) -> String {
+    let lines: String = entries
+        .iter()
+        .map(|entry| format!("\n  {} ({} {})", entry.name, entry.library, entry.code))
+        .collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!(". Did you mean:{lines}")
+    }
+}

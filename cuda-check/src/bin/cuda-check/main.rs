@@ -1,0 +1,38 @@
+//! The `cuda-check` command.
+
+mod catalog;
+mod explain;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Checks a CUDA installation and explains CUDA's status codes.
+#[derive(Parser)]
+#[command(name = "cuda-check", bin_name = "cuda-check", version)]
+#[command(after_help = "Exit status: 0 fine, 1 a problem or an unknown code, 2 wrong usage.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Say what a status means and what to do about it. Needs no CUDA
+    Explain(explain::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Explain(arguments) => explain::run(&arguments),
+    };
+    match outcome {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            output::complain(error);
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Standard output and error, and their colours.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+pub const STRONG: Style = Style::new().bold();
+pub const LABEL: Style = AnsiColor::Cyan.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// Prints `text`, and tells whether anyone still reads: a closed pipe is no failure.
+///
+/// Styles are dropped unless standard output is a terminal that wants them.
+pub fn print(text: impl Display) -> io::Result<bool> {
+    let mut out = anstream::stdout().lock();
+    match write!(out, "{text}").and_then(|()| out.flush()) {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(io::Error::other(format!(
+            "cannot write the output: {error}"
+        ))),
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> io::Result<bool> {
+    print(serde_json::to_string_pretty(value)? + "\n")
+}
+
+pub fn complain(message: impl Display) {
+    // There is nowhere left to report a failure of this write.
+    let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {message}");
+}

@@ -1,0 +1,30 @@
+//! The status tables, which need no CUDA.
+
+mod reference;
+mod tables;
+
+/// Calls a generic function for each of the four status types.
+macro_rules! each_library {
+    ($function:ident($($argument:expr),*)) => {{
+        use cuda_check::sys;
+        [
+            $function::<sys::cudart::cudaError_t>($($argument),*),
+            $function::<sys::driver::CUresult>($($argument),*),
+            $function::<sys::cufft::cufftResult>($($argument),*),
+            $function::<sys::cublas::cublasStatus_t>($($argument),*),
+        ]
+    }};
+}
+
+use each_library;
+
+/// Every number near a known code, the extremes, and a seeded sample of the rest.
+fn numbers() -> impl Iterator<Item = i32> {
+    let mut random = fastrand::Rng::with_seed(0x00c0_ffee);
+    // These equal a known code if the high bits are lost.
+    let aliases = [700 + (1 << 16), 700 + i32::MIN, 1 + (1 << 8) + (1 << 24)];
+    (-1_100..=1_100)
+        .chain([9_999, 10_000, 10_001, i32::MIN, i32::MAX])
+        .chain(aliases)
+        .chain((0..20_000).map(move |_| random.i32(..)))
+}
