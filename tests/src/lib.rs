@@ -1,3 +1,5 @@
 //! Support shared by the integration tests, the GPU tests and the benchmarks.
 
 pub mod process;
+#[cfg(target_os = "linux")]
+pub mod standin;

@@ -1,0 +1,232 @@
+//! Device memory, page-locked memory and registered memory, in one address space.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use crate::abi::{Job, Out};
+use crate::calls::{call, release_call};
+use crate::device::TOTAL_MEMORY;
+use crate::machine::{Answer, Machine, explained};
+use crate::queue::Work;
+
+const ALIGNMENT: usize = 256;
+/// So many freed blocks keep their addresses, so that a stale pointer does not find a new owner.
+const QUARANTINE: usize = 64;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Device,
+    Pinned,
+    Registered,
+}
+
+struct Block {
+    bytes: usize,
+    device: usize,
+    place: Place,
+    storage: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    blocks: BTreeMap<usize, Block>,
+    freed: VecDeque<Vec<u8>>,
+}
+
+impl Memory {
+    /// The bytes from `address` to the end of its block, if `device` (or any) can reach that.
+    pub fn room(&self, address: usize, device: Option<usize>) -> Option<usize> {
+        let (start, block) = self.blocks.range(..=address).next_back()?;
+        let reachable =
+            block.place != Place::Device || device.is_none_or(|device| device == block.device);
+        (start + block.bytes)
+            .checked_sub(address)
+            .filter(|&room| reachable && room > 0)
+    }
+
+    /// Drops what a destroyed context owned.
+    pub fn forget(&mut self, device: usize) {
+        self.blocks.retain(|_, block| block.device != device);
+    }
+
+    fn owner(&self, address: usize, place: Place) -> Answer<usize> {
+        match self.blocks.get(&address) {
+            Some(block) if block.place == place => Ok(block.device),
+            _ => explained(1, "No allocation starts at this address"),
+        }
+    }
+}
+
+impl Place {
+    fn kind(self) -> &'static str {
+        match self {
+            Self::Device => "memory",
+            Self::Pinned => "pinned memory",
+            Self::Registered => "registered memory",
+        }
+    }
+}
+
+impl Machine {
+    fn allocate(&mut self, device: usize, bytes: usize, place: Place) -> Answer<usize> {
+        let used = &mut self.contexts[device].used_bytes;
+        match place {
+            Place::Device if bytes <= TOTAL_MEMORY - *used => *used += bytes,
+            Place::Pinned if bytes <= TOTAL_MEMORY => {}
+            _ => return Err(2.into()),
+        }
+        let mut storage = vec![0; bytes + ALIGNMENT];
+        // Fresh memory is not zero. The tail of a large block is left untouched, to be cheap.
+        storage[..(bytes + ALIGNMENT).min(1 << 16)].fill(0xa5);
+        let address = (storage.as_mut_ptr() as usize).next_multiple_of(ALIGNMENT);
+        self.memory.blocks.insert(
+            address,
+            Block {
+                bytes,
+                device,
+                place,
+                storage,
+            },
+        );
+        self.ledger.created(place.kind(), address);
+        Ok(address)
+    }
+
+    pub fn free(&mut self, address: usize) {
+        let Some(block) = self.memory.blocks.remove(&address) else {
+            return;
+        };
+        if block.place == Place::Device {
+            let used = &mut self.contexts[block.device].used_bytes;
+            *used = used.saturating_sub(block.bytes);
+        }
+        self.memory.freed.push_back(block.storage);
+        if self.memory.freed.len() > QUARANTINE {
+            self.memory.freed.pop_front();
+        }
+    }
+
+    /// The plain frees, which wait for the device first.
+    fn free_now(&mut self, address: usize, place: Place) -> Answer {
+        self.current()?;
+        self.refuse_during_capture()?;
+        if address != 0 {
+            self.wait_for_device(self.memory.owner(address, place)?)?;
+            self.ledger.released(place.kind(), address);
+            self.free(address);
+        }
+        Ok(())
+    }
+
+    fn require_pools(&self) -> Answer {
+        if self.lacks_pools {
+            Err(801.into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) -> i32 {
+    call("cuMemGetInfo_v2", |machine| {
+        free.set(TOTAL_MEMORY - machine.contexts[machine.current()?].used_bytes)?;
+        Ok(total.set(TOTAL_MEMORY)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemAlloc_v2(address: Out<usize>, bytes: usize) -> i32 {
+    call("cuMemAlloc_v2", |machine| {
+        let device = machine.current()?;
+        machine.refuse_during_capture()?;
+        if bytes == 0 {
+            return explained(1, "An allocation cannot be empty");
+        }
+        Ok(address.set(machine.allocate(device, bytes, Place::Device)?)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemFree_v2(address: usize) -> i32 {
+    release_call("cuMemFree_v2", "memory", address, |machine| {
+        machine.free_now(address, Place::Device)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemAllocAsync(address: Out<usize>, bytes: usize, stream: usize) -> i32 {
+    call("cuMemAllocAsync", |machine| {
+        let id = machine.own_stream(stream)?;
+        machine.require_pools()?;
+        machine.captured(id, &Work::Transfer(Job::new(&[], || {})))?;
+        Ok(address.set(match bytes {
+            0 => 0,
+            _ => machine.allocate(machine.queues[&id].device, bytes, Place::Device)?,
+        })?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemFreeAsync(address: usize, stream: usize) -> i32 {
+    release_call("cuMemFreeAsync", "memory", address, |machine| {
+        machine.own_stream(stream)?;
+        machine.require_pools()?;
+        if address != 0 {
+            machine.memory.owner(address, Place::Device)?;
+            machine.submit(stream, Work::Free { address })?;
+            machine.ledger.released("memory", address);
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemHostAlloc(address: Out<usize>, bytes: usize, _flags: u32) -> i32 {
+    call("cuMemHostAlloc", |machine| {
+        let device = machine.current()?;
+        machine.refuse_during_capture()?;
+        Ok(address.set(match bytes {
+            0 => 0,
+            _ => machine.allocate(device, bytes, Place::Pinned)?,
+        })?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemFreeHost(address: usize) -> i32 {
+    release_call("cuMemFreeHost", "pinned memory", address, |machine| {
+        machine.free_now(address, Place::Pinned)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemHostRegister_v2(address: usize, bytes: usize, _flags: u32) -> i32 {
+    call("cuMemHostRegister_v2", |machine| {
+        let device = machine.current()?;
+        machine.refuse_during_capture()?;
+        if address == 0 || bytes == 0 {
+            return Err(1.into());
+        }
+        if machine.memory.room(address, None).is_some() {
+            return Err(712.into());
+        }
+        let block = Block {
+            bytes,
+            device,
+            place: Place::Registered,
+            storage: Vec::new(),
+        };
+        machine.memory.blocks.insert(address, block);
+        machine.ledger.created(Place::Registered.kind(), address);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemHostGetDevicePointer_v2(mapped: Out<usize>, address: usize, _flags: u32) -> i32 {
+    call("cuMemHostGetDevicePointer_v2", |machine| {
+        machine.current()?;
+        machine.memory.room(address, None).ok_or(1)?;
+        Ok(mapped.set(address)?)
+    })
+}
