@@ -32,6 +32,7 @@ pub mod cublas;
 pub mod cudart;
 pub mod cufft;
 pub mod driver;
+mod driver_log;
 pub mod loader;
 mod status;
 mod symbol;

@@ -1,0 +1,149 @@
+//! Words the loader's failures: the line that names the cause, and the advice.
+
+use std::fmt::Write;
+
+use super::declaration::{majors_of, newest_of};
+use super::majors::Majors;
+use super::plan::{Os, Request};
+use super::{Attempt, LoadError, Loaded, Reason, Source};
+
+/// The error of a search that ended with nothing.
+pub(super) fn not_loaded(
+    os: Os,
+    name: &str,
+    request: &Request<'_>,
+    places: Vec<Attempt>,
+) -> LoadError {
+    let mut line = String::new();
+    let cause = most_telling(&places).and_then(|cause| Some((cause.path()?, cause)));
+    // Writing to a `String` cannot fail.
+    let _ = match (cause, request.is_driver) {
+        (Some((path, cause)), is_driver) => {
+            let (path, why) = (path.display(), cause.explanation());
+            if is_driver {
+                write!(line, "no usable NVIDIA driver: {path} {why}")
+            } else {
+                write!(line, "{name} cannot be loaded: {path} {why}")
+            }
+        }
+        (None, _) if request.only_loaded => write!(
+            line,
+            "{name} is not in the process, and the program allows only libraries that are"
+        ),
+        (None, true) => write!(
+            line,
+            "no NVIDIA driver: {} was not found",
+            file_names(os, request)
+        ),
+        (None, false) if !majors_of(request.releases).meets(request.allowed) => write!(
+            line,
+            "{name} is not declared for CUDA {}, which this process uses",
+            request.allowed
+        ),
+        (None, false) => {
+            let given = places
+                .iter()
+                .find(|place| place.source().is_given() && place.path().is_some());
+            let place = match given.map(Attempt::source) {
+                Some(Source::Program) => "the directories that the program set",
+                Some(_) => "CUDA_CHECK_PATH",
+                None => "any place searched",
+            };
+            write!(
+                line,
+                "{name} was not found: no {} in {place}",
+                file_names(os, request)
+            )
+        }
+    };
+    LoadError::new(format_args!("{line}"), places, advice(os, name, request))
+}
+
+/// The file that came closest to being used.
+fn most_telling(places: &[Attempt]) -> Option<&Attempt> {
+    let distance = |place: &&Attempt| match place.reason() {
+        Reason::UnknownVersion => 3,
+        Reason::Stub | Reason::WrongArchitecture => 2,
+        Reason::OtherMajor => 1,
+        _ => 0,
+    };
+    places
+        .iter()
+        .filter(|place| place.met_something())
+        .min_by_key(distance)
+}
+
+fn file_names(os: Os, request: &Request<'_>) -> String {
+    let mut names = String::new();
+    let mut previous = "";
+    for release in request.releases {
+        let name = release.file.name(os);
+        if request.allowed.contains(release.major) && name != previous && !name.is_empty() {
+            names.push_str(if names.is_empty() { "" } else { " or " });
+            names.push_str(name);
+            previous = name;
+        }
+    }
+    if names.is_empty() {
+        names.push_str("build for this platform");
+    }
+    names
+}
+
+/// How to install the library on this platform.
+pub(super) fn advice(os: Os, name: &str, request: &Request<'_>) -> String {
+    if request.only_loaded {
+        return "Load it first, for example by importing the Python package that ships it.".into();
+    }
+    if request.is_driver {
+        return String::from(match os {
+            Os::Windows => "Install NVIDIA's display driver. The CUDA toolkit does not replace it.",
+            Os::LinuxArm => {
+                "Install NVIDIA's driver (on a Jetson, JetPack). Start a container with GPU access."
+            }
+            Os::Linux => {
+                "Install NVIDIA's driver from your distribution (under WSL, on Windows itself). \
+                 Start a container with GPU access, as in `docker run --gpus all`."
+            }
+        });
+    }
+    let majors = majors_of(request.releases)
+        .prefer(request.allowed)
+        .prefer(request.runnable());
+    let mut help = format!("Install {name} for CUDA {majors}: ");
+    if let Some(package) =
+        newest_of(request.releases, majors).and_then(|release| release.pip_package)
+    {
+        let _ = write!(help, "`pip install {package}` in an active virtualenv, ");
+    }
+    help.push_str(match os {
+        Os::Windows => "conda-forge's package, or NVIDIA's installer, which sets CUDA_PATH.",
+        Os::Linux | Os::LinuxArm => "conda-forge's package, or NVIDIA's or your distribution's.",
+    });
+    help.push_str(" If it is installed, put its directory in CUDA_CHECK_PATH.");
+    help
+}
+
+pub(super) fn missing_symbol(name: &str, loaded: &Loaded, symbol: &str) -> LoadError {
+    let path = loaded.path().display();
+    let version = match (loaded.version(), loaded.cuda_major()) {
+        (Some(version), _) => format!("{name} {version}"),
+        (None, Some(major)) => format!("{name} of CUDA {major}"),
+        (None, None) => format!("{name} of unknown version"),
+    };
+    LoadError::new(
+        format_args!("{symbol} is not in {path} ({version})"),
+        Vec::new(),
+        format!("Use a version of {name} that has this function. Its other functions still work."),
+    )
+}
+
+pub(super) fn wrong_major(loaded: &Loaded, symbol: &str, declared: Majors) -> LoadError {
+    let (path, actual) = (loaded.path().display(), loaded.majors);
+    LoadError::new(
+        format_args!("{symbol} is declared for CUDA {declared}, but {path} is for CUDA {actual}"),
+        Vec::new(),
+        "Call the loaded major's form of the function, or require a major before the first load."
+            .into(),
+    )
+}

@@ -1,0 +1,62 @@
+//! What is known about a loaded library.
+
+use std::path::{Path, PathBuf};
+
+use super::majors::Majors;
+use super::platform::Module;
+use super::{Attempt, Source, Version};
+
+/// A library that has been loaded. It stays in the process for good.
+#[derive(Debug)]
+pub struct Loaded {
+    pub(super) module: Module,
+    /// Held so that they stay loaded.
+    pub(super) _dependencies: Vec<Module>,
+    pub(super) path: PathBuf,
+    pub(super) source: Source,
+    pub(super) majors: Majors,
+    pub(super) version: Option<Version>,
+    pub(super) is_stub: bool,
+    pub(super) passed_over: Vec<Attempt>,
+}
+
+impl Loaded {
+    /// The file, under the name by which it was opened.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The library's own version; for the driver, the newest CUDA version that it supports.
+    ///
+    /// cuFFT's own numbers are not CUDA's: see [`cuda_major`](Self::cuda_major). `None` if the
+    /// library does not tell, as a runtime older than 11.8 cannot without initialising the driver.
+    pub fn version(&self) -> Option<Version> {
+        self.version
+    }
+
+    /// The CUDA major that it belongs to.
+    ///
+    /// `None` for the driver, and for a file whose name serves several majors when nothing around
+    /// it tells which.
+    pub fn cuda_major(&self) -> Option<u32> {
+        self.majors.single()
+    }
+
+    /// Where it was found.
+    pub fn source(&self) -> Source {
+        self.source
+    }
+
+    /// The files that came earlier in the search and were not used, each with its reason.
+    pub fn passed_over(&self) -> &[Attempt] {
+        &self.passed_over
+    }
+
+    /// Whether this is the toolkit's stub of the driver, whose every function returns 34.
+    ///
+    /// The search never picks a stub. But once something else has loaded one, the runtime uses it
+    /// whatever is opened later, so it counts as this process's driver.
+    pub fn is_stub(&self) -> bool {
+        self.is_stub
+    }
+}

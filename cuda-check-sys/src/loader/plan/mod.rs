@@ -1,0 +1,210 @@
+//! The search plan: which files to try, in which order.
+//!
+//! It is a function of a [`Host`] and a [`Request`] alone and opens nothing, so the plan of every
+//! platform can be tested on any.
+
+mod layout;
+mod places;
+#[cfg(test)]
+mod tests;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(super) use self::places::Place;
+use super::attempt::Flaw;
+use super::declaration::newest_of;
+use super::majors::Majors;
+use super::{LibraryFile, Release, Source, Version};
+
+/// The platforms, as far as their layouts differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(test), allow(dead_code, reason = "a build is for one of them"))]
+pub(super) enum Os {
+    Linux,
+    LinuxArm,
+    Windows,
+}
+
+/// All that the plan may know about a machine.
+pub(super) trait Host {
+    /// A constant outside tests, so that the other platforms' branches are compiled out.
+    fn os(&self) -> Os;
+    /// Whether the process is setuid or the like, and must not trust its environment.
+    fn is_privileged(&self) -> bool;
+    fn variable(&self, name: &str) -> Option<OsString>;
+    fn working_directory(&self) -> Option<PathBuf>;
+    /// Whether there is a directory entry, be it a broken link.
+    fn exists(&self, path: &Path) -> bool;
+    fn list(&self, directory: &Path) -> io::Result<Vec<OsString>>;
+    /// The path with its links resolved, or as it is if that fails.
+    fn real_path(&self, path: &Path) -> PathBuf;
+    /// The directories where the system's loader would look for `name`, in its order.
+    fn loader_directories(&self, name: &str) -> Vec<PathBuf>;
+    /// The file in the process that answers to `name`. With `renamed`, also a copy that a Python
+    /// wheel bundles under a name with a hash in it.
+    fn in_process(&self, name: &str, renamed: bool) -> Option<PathBuf>;
+}
+
+/// What is looked for, and under which constraints.
+pub(super) struct Request<'a> {
+    pub releases: &'static [Release],
+    pub is_driver: bool,
+    /// The directories that the program set.
+    pub directories: &'a [PathBuf],
+    pub only_loaded: bool,
+    /// The file of the first toolkit library that was loaded.
+    pub anchor: Option<&'a Path>,
+    pub allowed: Majors,
+    /// The library that settled `allowed`, unless the program did.
+    pub chosen_by: Option<&'static str>,
+    pub driver: Option<Version>,
+}
+
+impl Request<'_> {
+    /// The majors that the driver can run. Without a driver, none is worse than another.
+    pub fn runnable(&self) -> Majors {
+        self.driver
+            .map_or(Majors::ALL, |driver| Majors::up_to(driver.major()))
+    }
+
+    /// What speaks against a candidate's major.
+    pub fn objection(&self, candidate: &Candidate) -> Option<Flaw> {
+        let (majors, allowed) = (candidate.majors, self.allowed);
+        if !majors.meets(allowed) {
+            return Some(match self.chosen_by {
+                Some(other) => flaw!(
+                    OtherMajor,
+                    "is for CUDA {majors}, but {other} was loaded from CUDA {allowed}"
+                ),
+                None => flaw!(
+                    OtherMajor,
+                    "is for CUDA {majors}, but the program requires CUDA {allowed}"
+                ),
+            });
+        }
+        // A copy in the process is what the rest of the program uses, runnable or not.
+        let fits =
+            majors.and(allowed).meets(self.runnable()) || candidate.source == Source::AlreadyLoaded;
+        let driver = self.driver.filter(|_| !fits)?;
+        Some(flaw!(
+            DriverTooOld,
+            "is for CUDA {majors}, but the driver supports only CUDA {driver}"
+        ))
+    }
+}
+
+/// A file with the right name.
+pub(super) struct Candidate {
+    pub source: Source,
+    pub path: PathBuf,
+    /// The majors that it may belong to. Never empty.
+    pub majors: Majors,
+}
+
+pub(super) enum Step {
+    File(Candidate),
+    /// A place without any candidate.
+    Empty(Place),
+}
+
+/// Every candidate and every empty place, in the order of the search.
+pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
+    let mut steps = Vec::new();
+    // Many routes lead to one file: `lib64` and `targets`, `cuda` and `cuda-13`.
+    let mut seen = Vec::new();
+    for place in places::places(host, request) {
+        let start = steps.len();
+        let mut is_empty = true;
+        for release in newest_first(request.releases) {
+            let name = release.file.name(host.os());
+            for path in place.files(host, &release.file) {
+                is_empty = false;
+                // Links of different names are different candidates: at most one name is true.
+                let identity = (name, host.real_path(&path));
+                if seen.contains(&identity) {
+                    continue;
+                }
+                seen.push(identity);
+                let majors = majors_of_file(host, request, name, &path);
+                let is_older = |step: &Step| matches!(step, Step::File(it) if it.majors.newest() < majors.newest());
+                let at = steps
+                    .iter()
+                    .skip(start)
+                    .position(is_older)
+                    .map_or(steps.len(), |at| start + at);
+                steps.insert(
+                    at,
+                    Step::File(Candidate {
+                        source: place.source,
+                        path,
+                        majors,
+                    }),
+                );
+            }
+        }
+        if is_empty {
+            steps.push(Step::Empty(place));
+        } else if request.is_driver && place.source == Source::AlreadyLoaded {
+            // The runtime will use this driver, whichever other one is opened.
+            break;
+        }
+    }
+    steps
+}
+
+pub(super) fn is_in_process(host: &impl Host, releases: &[Release]) -> bool {
+    releases.iter().any(|release| {
+        host.in_process(release.file.name(host.os()), true)
+            .is_some()
+    })
+}
+
+/// The copy of `file` that belongs to the candidate's installation.
+pub(super) fn dependency(
+    host: &impl Host,
+    request: &Request<'_>,
+    candidate: &Candidate,
+    file: &LibraryFile,
+) -> Option<PathBuf> {
+    let mut sites = layout::installation_of(host, &candidate.path);
+    if candidate.source.is_given() {
+        for mut place in places::given(host, request) {
+            sites.append(&mut place.sites);
+        }
+    }
+    layout::find(host, &sites, file).into_iter().next()
+}
+
+fn newest_first(releases: &[Release]) -> impl Iterator<Item = &Release> {
+    std::iter::successors(newest_of(releases, Majors::ALL), |previous| {
+        newest_of(releases, Majors::up_to(previous.major.checked_sub(1)?))
+    })
+}
+
+/// Tells a file's major by its name, then by its wheel folder, then by the runtime beside it.
+fn majors_of_file(host: &impl Host, request: &Request<'_>, name: &str, path: &Path) -> Majors {
+    let folder = layout::wheel_of(path).map(|(_, folder)| folder);
+    let (mut by_name, mut by_folder) = (Majors::NONE, Majors::NONE);
+    for release in request.releases {
+        if release.file.name(host.os()) == name {
+            by_name = by_name.with(release.major);
+            if folder.is_some() && folder == release.file.wheel_folder.map(AsRef::as_ref) {
+                by_folder = by_folder.with(release.major);
+            }
+        }
+    }
+    let majors = by_name.prefer(by_folder);
+    if majors.single().is_some() || request.is_driver {
+        return majors;
+    }
+    let installation = layout::installation_of(host, path);
+    let mut by_runtime = Majors::NONE;
+    for runtime in crate::cudart::LIBRARY.releases {
+        if !layout::find(host, &installation, &runtime.file).is_empty() {
+            by_runtime = by_runtime.with(runtime.major);
+        }
+    }
+    majors.prefer(by_runtime)
+}

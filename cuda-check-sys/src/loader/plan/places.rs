@@ -1,0 +1,329 @@
+//! The places of the search, in order, and why one is empty.
+
+use std::fmt::Write;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::layout::{self, Site};
+use super::{Host, Os, Request};
+use crate::loader::attempt::Flaw;
+use crate::loader::declaration::{majors_of, stem};
+use crate::loader::{Attempt, LibraryFile, Source};
+
+/// Directories among which the newest major wins.
+pub(in crate::loader) struct Place {
+    pub(super) source: Source,
+    /// What the user named, if the place is a single thing.
+    path: Option<PathBuf>,
+    pub(super) sites: Vec<Site>,
+    /// Why it is not searched at all.
+    skipped: Option<Flaw>,
+}
+
+impl Place {
+    fn new(source: Source, path: Option<&Path>) -> Self {
+        Self {
+            source,
+            path: path.map(Path::to_path_buf),
+            sites: Vec::new(),
+            skipped: None,
+        }
+    }
+
+    /// The copies of `file` here.
+    pub(super) fn files(&self, host: &impl Host, file: &LibraryFile) -> Vec<PathBuf> {
+        let mut files = layout::find(host, &self.sites, file);
+        if self.source == Source::AlreadyLoaded {
+            files.extend(host.in_process(file.name(host.os()), true));
+        }
+        files
+    }
+
+    /// Says why there is no candidate here. It lists directories, so it is left until all failed.
+    pub fn explain(&self, host: &impl Host, request: &Request<'_>) -> Attempt {
+        if let Some(file) = self.other_version(host, request) {
+            let supported = majors_of(request.releases);
+            let flaw = flaw!(
+                UnknownVersion,
+                "is not named as the library of CUDA {supported}"
+            );
+            return Attempt::new(self.source, Some(&file), flaw);
+        }
+        let flaw = match (&self.skipped, &self.path) {
+            (Some(flaw), _) => flaw.clone(),
+            (None, Some(path)) => match host.list(path) {
+                Ok(_) => flaw!(Absent, "does not hold it"),
+                Err(error) => match error.kind() {
+                    io::ErrorKind::NotFound => flaw!(Absent, "does not exist"),
+                    io::ErrorKind::NotADirectory => flaw!(Unreadable, "is not a directory"),
+                    _ => Flaw::unreadable(error),
+                },
+            },
+            (None, None) if self.source == Source::AlreadyLoaded => flaw!(Absent, "no copy"),
+            (None, None) => flaw!(Absent, "not in {}", self.summary()),
+        };
+        Attempt::new(self.source, self.path.as_deref(), flaw)
+    }
+
+    /// A file that is this library by its name, but in a version that is not declared.
+    fn other_version(&self, host: &impl Host, request: &Request<'_>) -> Option<PathBuf> {
+        let file = &request
+            .releases
+            .first()
+            .filter(|_| !request.is_driver)?
+            .file;
+        let stem = Some(stem(file.name(host.os()))).filter(|stem| !stem.is_empty())?;
+        for site in &self.sites {
+            let mut directories = site.directories(host.os(), file);
+            if site.is_wheels {
+                // A later major's wheels will have a folder of their own.
+                for folder in layout::versions(host, &site.path, "cu") {
+                    directories.push(layout::join(
+                        &folder,
+                        if host.os() == Os::Windows {
+                            "bin/x86_64"
+                        } else {
+                            "lib"
+                        },
+                    ));
+                }
+            }
+            for directory in &directories {
+                if let Some(file) = layout::versions(host, directory, stem).into_iter().next() {
+                    return Some(file);
+                }
+            }
+        }
+        None
+    }
+
+    fn summary(&self) -> String {
+        const SHOWN: usize = 6;
+        let mut text = String::new();
+        for site in self.sites.iter().take(SHOWN) {
+            let separator = if text.is_empty() { "" } else { ", " };
+            let _ = write!(text, "{separator}{}", site.path.display());
+        }
+        match self.sites.len() {
+            0 => text.push_str("any directory"),
+            1..=SHOWN => {}
+            all => drop(write!(text, " or {} more", all - SHOWN)),
+        }
+        text
+    }
+}
+
+/// Every place for this request, in the order of the search.
+pub(super) fn places(host: &impl Host, request: &Request<'_>) -> Vec<Place> {
+    let mut places = if request.only_loaded {
+        Vec::new()
+    } else {
+        given(host, request)
+    };
+    let is_confined = places.iter().any(|place| place.skipped.is_none());
+    if request.is_driver {
+        places.insert(0, Place::new(Source::AlreadyLoaded, None));
+    } else if is_confined {
+        return places;
+    } else {
+        places.push(Place::new(Source::AlreadyLoaded, None));
+    }
+    if request.only_loaded {
+        return places;
+    }
+    if !request.is_driver {
+        places.extend(same_installation(host, request));
+        add_variables(host, &mut places);
+    }
+    places.push(system_loader(host, request));
+    places.push(well_known(host, request.is_driver));
+    places
+}
+
+/// The program's directories and those of `CUDA_CHECK_PATH`, the anchor's first.
+pub(super) fn given(host: &impl Host, request: &Request<'_>) -> Vec<Place> {
+    let mut places = Vec::new();
+    let mut anchored = 0;
+    let mut add = |source, path: &Path| {
+        let mut place = Place::new(source, Some(path));
+        layout::add_anything(host, &mut place.sites, path);
+        if request
+            .anchor
+            .is_some_and(|anchor| anchor.starts_with(path))
+        {
+            places.insert(anchored, place);
+            anchored += 1;
+        } else {
+            places.push(place);
+        }
+    };
+    for directory in request.directories {
+        add(Source::Program, directory);
+    }
+    let list = variable(host, Source::CudaCheckPath);
+    for entry in layout::split_list(
+        host.os(),
+        list.as_ref().map_or("".as_ref(), |list| list.as_os_str()),
+    ) {
+        if layout::is_absolute(host.os(), entry) {
+            add(Source::CudaCheckPath, entry);
+        } else {
+            // Without a working directory, nothing exists under one.
+            add(
+                Source::CudaCheckPath,
+                &host.working_directory().unwrap_or_default().join(entry),
+            );
+        }
+    }
+    if places.is_empty() {
+        places.push(skipped(
+            Source::CudaCheckPath,
+            None,
+            list.err().unwrap_or_else(unset),
+        ));
+    }
+    places
+}
+
+fn skipped(source: Source, path: Option<&Path>, why: Flaw) -> Place {
+    let mut place = Place::new(source, path);
+    place.skipped = Some(why);
+    place
+}
+
+fn unset() -> Flaw {
+    flaw!(Unset, "not set")
+}
+
+fn variable(host: &impl Host, source: Source) -> Result<PathBuf, Flaw> {
+    let value = host
+        .variable(source.label())
+        .filter(|value| !value.is_empty())
+        .ok_or_else(unset)?;
+    if host.is_privileged() {
+        return Err(flaw!(Ignored, "ignored in a setuid process"));
+    }
+    Ok(value.into())
+}
+
+/// The anchor's installation or, before there is one, that of a runtime which others loaded.
+fn same_installation(host: &impl Host, request: &Request<'_>) -> Option<Place> {
+    let runtimes = crate::cudart::LIBRARY.releases;
+    let file = match request.anchor {
+        Some(anchor) => anchor.to_path_buf(),
+        None => runtimes
+            .iter()
+            .find_map(|runtime| host.in_process(runtime.file.name(host.os()), true))?,
+    };
+    let mut place = Place::new(Source::SameInstallation, None);
+    place.sites = layout::installation_of(host, &file);
+    Some(place)
+}
+
+fn add_variables(host: &impl Host, places: &mut Vec<Place>) {
+    use Source::{CondaPrefix, CudaHome, CudaPath, CudaRoot, VirtualEnv};
+
+    for source in [VirtualEnv, CondaPrefix, CudaPath, CudaHome, CudaRoot] {
+        let path = match variable(host, source) {
+            Ok(path) if layout::is_absolute(host.os(), &path) => path,
+            Ok(path) => {
+                places.push(skipped(
+                    source,
+                    Some(&path),
+                    flaw!(Ignored, "is ignored: it is relative"),
+                ));
+                continue;
+            }
+            Err(why) => {
+                places.push(skipped(source, None, why));
+                continue;
+            }
+        };
+        if matches!(source, VirtualEnv | CondaPrefix) {
+            let mut wheels = Place::new(source, Some(&path));
+            layout::add_environment(host, &mut wheels.sites, &path);
+            // A conda environment without wheels is reported once.
+            if source == VirtualEnv || !wheels.sites.is_empty() {
+                places.push(wheels);
+            }
+        }
+        if source != VirtualEnv {
+            let mut root = Place::new(source, Some(&path));
+            layout::add_root(host, &mut root.sites, &path);
+            places.push(root);
+        }
+    }
+}
+
+/// The system loader's directories, searched here so that each file is checked before it is
+/// opened, and so that an empty or relative entry never means the working directory.
+fn system_loader(host: &impl Host, request: &Request<'_>) -> Place {
+    let mut place = Place::new(Source::SystemLoader, None);
+    let name = request
+        .releases
+        .first()
+        .map_or("", |release| release.file.name(host.os()));
+    let mut directories = host.loader_directories(name);
+    if host.os() == Os::Windows {
+        let path = host.variable("PATH").unwrap_or_default();
+        directories.extend(layout::split_list(Os::Windows, &path).map(Path::to_path_buf));
+    }
+    for directory in directories {
+        if layout::is_absolute(host.os(), &directory) {
+            layout::add(&mut place.sites, directory, false);
+        }
+    }
+    place
+}
+
+fn well_known(host: &impl Host, is_driver: bool) -> Place {
+    let mut place = Place::new(Source::WellKnown, None);
+    let sites = &mut place.sites;
+    let directories: &[&str] = match (host.os(), is_driver) {
+        (Os::Windows, _) => &[],
+        (Os::Linux, true) => &[
+            "/usr/lib/wsl/lib",
+            "/run/opengl-driver/lib",
+            "/usr/local/nvidia/lib64",
+            "/usr/lib/x86_64-linux-gnu/nvidia/current",
+            "/usr/lib/x86_64-linux-gnu",
+            "/usr/lib64",
+        ],
+        (Os::LinuxArm, true) => &[
+            "/usr/lib/aarch64-linux-gnu/nvidia",
+            "/usr/lib/aarch64-linux-gnu/tegra",
+            "/usr/lib/wsl/lib",
+            "/run/opengl-driver/lib",
+            "/usr/local/nvidia/lib64",
+            "/usr/lib/aarch64-linux-gnu",
+            "/usr/lib64",
+        ],
+        (_, false) => &["/usr/local/cuda", "/opt/cuda", "/run/current-system/sw"],
+    };
+    let mut roots = Vec::new();
+    for directory in directories {
+        roots.push(PathBuf::from(directory));
+    }
+    if host.os() == Os::Windows && !is_driver {
+        let programs = host.variable("ProgramFiles").map(PathBuf::from);
+        let programs = programs.filter(|path| layout::is_absolute(Os::Windows, path));
+        let programs = programs.unwrap_or_else(|| r"C:\Program Files".into());
+        let toolkits = layout::join(&programs, "NVIDIA GPU Computing Toolkit/CUDA");
+        roots = layout::versions(host, &toolkits, "v");
+        roots.push(toolkits);
+    } else if !is_driver {
+        roots.append(&mut layout::versions(
+            host,
+            Path::new("/usr/local"),
+            "cuda-",
+        ));
+    }
+    for root in roots {
+        if !is_driver {
+            layout::add_root(host, sites, &root);
+        }
+        // Listed even if it is missing, so that a report names it.
+        layout::add(sites, root, false);
+    }
+    place
+}

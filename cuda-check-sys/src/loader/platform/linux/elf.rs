@@ -1,0 +1,200 @@
+//! Judges a library from its file, without running or mapping any of it.
+//!
+//! `dlopen` on a file that was cut short ends the process with SIGBUS, and the wrong file, once
+//! opened, may keep its name taken for good.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use crate::loader::attempt::Flaw;
+use crate::loader::declaration::stem;
+
+const MACHINE: usize = if cfg!(target_arch = "aarch64") {
+    183
+} else {
+    62
+};
+const ET_DYN: usize = 3;
+const PT_LOAD: usize = 1;
+const PT_DYNAMIC: usize = 2;
+const DT_STRTAB: usize = 5;
+const DT_STRSZ: usize = 10;
+const DT_SONAME: usize = 14;
+const SEGMENT_SIZE: usize = 56;
+
+/// What every function of a toolkit stub prints. The driver's stub has no text.
+const STUB_TEXT: &[u8] = b"You are running using the stub version of";
+/// The largest stub of CUDA 13 has 76 kB, and the smallest real library over 600 kB.
+const STUB_LIMIT: usize = 256 << 10;
+/// No table that is read here comes near this size in a sound library.
+const TABLE_LIMIT: usize = 64 << 20;
+
+/// The names of a library's symbols and of the libraries that it links.
+pub struct Contents(Vec<u8>);
+
+impl Contents {
+    pub fn may_link(&self, name: &str) -> bool {
+        !name.is_empty() && self.mentions(name)
+    }
+
+    fn mentions(&self, name: &str) -> bool {
+        // The linker lets one name be the tail of another.
+        self.0
+            .split(|&byte| byte == 0)
+            .any(|entry| entry.ends_with(name.as_bytes()))
+    }
+}
+
+/// Checks that `path` is a whole library for this processor, called `name`, that has `marker`.
+pub fn inspect(path: &Path, name: &str, marker: Option<&str>) -> Result<Contents, Flaw> {
+    let real = fs::canonicalize(path).map_err(Flaw::unreadable)?;
+    if real.parent().and_then(Path::file_name) == Some("stubs".as_ref()) {
+        return Err(Flaw::stub());
+    }
+    let metadata = fs::metadata(&real).map_err(Flaw::unreadable)?;
+    // Opening a pipe would wait for a writer.
+    if !metadata.is_file() {
+        return Err(not_a_library());
+    }
+    let file = Reader {
+        file: File::open(&real).map_err(Flaw::unreadable)?,
+        length: usize::try_from(metadata.len()).unwrap_or(usize::MAX),
+    };
+    let (contents, soname) = file.dynamic_strings()?;
+
+    if file.length <= STUB_LIMIT
+        && file
+            .read(0, file.length)?
+            .windows(STUB_TEXT.len())
+            .any(|part| part == STUB_TEXT)
+    {
+        return Err(Flaw::stub());
+    }
+    // People link a missing version's name to the version that they have.
+    if let Some(soname) = soname.and_then(|at| string_at(&contents.0, at))
+        && soname != name.as_bytes()
+        && matches!(soname.strip_prefix(stem(name).as_bytes()), Some([b'.', ..]))
+    {
+        return Err(flaw!(
+            LookAlike,
+            "is really {}",
+            String::from_utf8_lossy(soname)
+        ));
+    }
+    match marker {
+        Some(marker) if !contents.mentions(marker) => Err(flaw!(
+            LookAlike,
+            "is some other library: it has no {marker}"
+        )),
+        _ => Ok(contents),
+    }
+}
+
+struct Reader {
+    file: File,
+    length: usize,
+}
+
+impl Reader {
+    fn require(&self, offset: usize, size: usize) -> Result<(), Flaw> {
+        let (length, end) = (self.length, offset.saturating_add(size));
+        if end > length {
+            return Err(flaw!(
+                Damaged,
+                "is cut short: it has {length} of at least {end} bytes"
+            ));
+        }
+        Ok(())
+    }
+
+    fn read(&self, offset: usize, size: usize) -> Result<Vec<u8>, Flaw> {
+        self.require(offset, size)?;
+        if size > TABLE_LIMIT {
+            return Err(not_a_library());
+        }
+        let mut bytes = vec![0; size];
+        self.file
+            .read_exact_at(&mut bytes, offset as u64)
+            .map_err(Flaw::unreadable)?;
+        Ok(bytes)
+    }
+
+    /// Checks the headers, and gives the dynamic string table and the soname's place in it.
+    fn dynamic_strings(&self) -> Result<(Contents, Option<usize>), Flaw> {
+        if !b"\x7fELF".starts_with(&self.read(0, self.length.min(4))?) {
+            return Err(not_a_library());
+        }
+        let header = self.read(0, 64)?;
+        let half = |at| word::<2>(&header, at).unwrap_or(0);
+        let long = |bytes: &[u8], at| word::<8>(bytes, at).unwrap_or(0);
+        // Class 2 is 64-bit, and encoding 1 little-endian.
+        if half(4) != 0x0102 || half(18) != MACHINE {
+            return Err(flaw!(
+                WrongArchitecture,
+                "is not built for {}",
+                std::env::consts::ARCH
+            ));
+        }
+        if half(16) != ET_DYN || half(54) != SEGMENT_SIZE {
+            return Err(not_a_library());
+        }
+        // The section headers come last, if they have not been stripped.
+        self.require(long(&header, 40), half(58) * half(60))?;
+
+        let table = self.read(long(&header, 32), half(56) * SEGMENT_SIZE)?;
+        // Each is an offset in the file, an address, and a size in the file.
+        let segments = |kind| {
+            let of_kind = table
+                .chunks_exact(SEGMENT_SIZE)
+                .filter(move |it| word::<4>(it, 0) == Some(kind));
+            of_kind.map(|it| (long(it, 8), long(it, 16), long(it, 32)))
+        };
+        for (offset, _, size) in segments(PT_LOAD) {
+            self.require(offset, size)?;
+        }
+
+        let (offset, _, size) = segments(PT_DYNAMIC).next().ok_or_else(not_a_library)?;
+        let (mut strings, mut strings_size, mut soname) = (None, 0, None);
+        for entry in self.read(offset, size)?.chunks_exact(16) {
+            match long(entry, 0) {
+                0 => break,
+                DT_STRTAB => strings = Some(long(entry, 8)),
+                DT_STRSZ => strings_size = long(entry, 8),
+                DT_SONAME => soname = Some(long(entry, 8)),
+                _ => {}
+            }
+        }
+        let offset = segments(PT_LOAD).find_map(|(offset, address, size)| {
+            offset.checked_add(
+                strings?
+                    .checked_sub(address)
+                    .filter(|&within| within < size)?,
+            )
+        });
+        Ok((
+            Contents(self.read(offset.ok_or_else(not_a_library)?, strings_size)?),
+            soname,
+        ))
+    }
+}
+
+fn not_a_library() -> Flaw {
+    flaw!(Damaged, "is not a shared library")
+}
+
+/// The little-endian number of `N` bytes at `at`.
+pub(super) fn word<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
+    let bytes = bytes.get(at..)?.first_chunk::<N>()?;
+    Some(
+        bytes
+            .iter()
+            .rfold(0, |number, &byte| number << 8 | usize::from(byte)),
+    )
+}
+
+/// The C string at `at`, without its terminator.
+pub(super) fn string_at(bytes: &[u8], at: usize) -> Option<&[u8]> {
+    let rest = bytes.get(at..)?;
+    rest.get(..rest.iter().position(|&byte| byte == 0)?)
+}

@@ -1,0 +1,199 @@
+//! The directories that the dynamic loader would search.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::elf::{string_at, word};
+use crate::loader::declaration::stem;
+
+/// Run paths and `LD_LIBRARY_PATH`, then what `ldconfig` knows of `name`, then the defaults.
+pub fn loader_directories(name: &str) -> Vec<PathBuf> {
+    let variable = env::var_os("LD_LIBRARY_PATH")
+        .filter(|_| !super::is_privileged())
+        .unwrap_or_default();
+    let entries = || {
+        variable
+            .as_bytes()
+            .split(|&byte| byte == b':')
+            .map(|entry| Path::new(OsStr::from_bytes(entry)))
+    };
+    let mut directories = Vec::new();
+    let mut defaults = Vec::new();
+    let searched = searched().unwrap_or_else(|| {
+        let mut all = Vec::new();
+        for directory in entries().chain(["/lib", "/usr/local/lib", "/usr/lib"].map(Path::new)) {
+            all.push(directory.to_path_buf());
+        }
+        all
+    });
+    // The loader's list does not say where its defaults begin, and the cache goes before them.
+    for directory in searched {
+        let bytes = directory.as_os_str().as_bytes();
+        let is_default = bytes.starts_with(b"/lib") || bytes.starts_with(b"/usr/lib");
+        if is_default && !entries().any(|entry| entry == directory) {
+            defaults.push(directory);
+        } else {
+            directories.push(directory);
+        }
+    }
+    add_cached(
+        &fs::read("/etc/ld.so.cache").unwrap_or_default(),
+        stem(name),
+        &mut directories,
+    );
+    directories.append(&mut defaults);
+    directories
+}
+
+/// glibc's own list for the object that holds this code, with `$ORIGIN` and the like expanded.
+#[cfg(target_env = "gnu")]
+fn searched() -> Option<Vec<PathBuf>> {
+    use std::ffi::{c_char, c_int, c_uint, c_void};
+
+    use super::{DlInfo, dlinfo, path_at};
+
+    const RTLD_DL_LINKMAP: c_int = 2;
+    const RTLD_DI_SERINFO: c_int = 4;
+    const RTLD_DI_SERINFOSIZE: c_int = 5;
+
+    /// `Dl_serinfo` without its entries, which follow it.
+    #[repr(C)]
+    struct Header {
+        size: usize,
+        count: c_uint,
+    }
+
+    /// `Dl_serpath`.
+    #[repr(C)]
+    struct Entry {
+        name: *const c_char,
+        flags: c_uint,
+    }
+
+    unsafe extern "C" {
+        fn dladdr1(
+            address: *const c_void,
+            info: *mut DlInfo,
+            out: *mut *mut c_void,
+            what: c_int,
+        ) -> c_int;
+    }
+
+    let (mut info, mut handle) = (DlInfo::EMPTY, std::ptr::null_mut());
+    let mut header = Header { size: 0, count: 0 };
+    // SAFETY: both results are valid for writes. In glibc a link map is a handle, and this one
+    // lives as long as this code. The request for the size writes the header alone.
+    let is_known = unsafe {
+        dladdr1(
+            searched as *const c_void,
+            &mut info,
+            &mut handle,
+            RTLD_DL_LINKMAP,
+        ) != 0
+            && !handle.is_null()
+            && dlinfo(handle, RTLD_DI_SERINFOSIZE, (&raw mut header).cast()) == 0
+    };
+    if !is_known {
+        return None;
+    }
+    let mut buffer = vec![0usize; header.size / size_of::<usize>() + 3];
+    let list = buffer.as_mut_ptr().cast::<Header>();
+    let count = header.count as usize;
+    let mut directories = Vec::new();
+    // SAFETY: the buffer is aligned, zeroed and of the size that glibc asked for, and begins with
+    // the header as glibc requires. It writes at most `count` entries, whose names lie in the buffer.
+    unsafe {
+        list.write(header);
+        if dlinfo(handle, RTLD_DI_SERINFO, list.cast()) != 0 {
+            return None;
+        }
+        for entry in std::slice::from_raw_parts(list.add(1).cast::<Entry>(), count) {
+            directories.extend(path_at(entry.name).map(Path::to_path_buf));
+        }
+    }
+    Some(directories)
+}
+
+#[cfg(not(target_env = "gnu"))]
+fn searched() -> Option<Vec<PathBuf>> {
+    None
+}
+
+/// Adds the directory of each entry of `ld.so.cache` whose name starts with `stem`.
+fn add_cached(cache: &[u8], stem: &str, directories: &mut Vec<PathBuf>) -> Option<()> {
+    const MAGIC: &[u8] = b"glibc-ld.so.cache1.1";
+    const HEADER: usize = 48;
+    const ENTRY: usize = 24;
+
+    // Before glibc 2.32 a table in an older format comes first.
+    let cache = cache.get(cache.windows(MAGIC.len()).position(|part| part == MAGIC)?..)?;
+    let count = word::<4>(cache, MAGIC.len())?;
+    for entry in cache.get(HEADER..)?.chunks_exact(ENTRY).take(count) {
+        if cache
+            .get(word::<4>(entry, 4)?..)?
+            .starts_with(stem.as_bytes())
+        {
+            let file = Path::new(OsStr::from_bytes(string_at(cache, word::<4>(entry, 8)?)?));
+            directories.push(file.parent()?.to_path_buf());
+        }
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cache(entries: &[(&str, &str)]) -> Vec<u8> {
+        let mut table = b"glibc-ld.so.cache1.1".to_vec();
+        table.extend((entries.len() as u32).to_le_bytes());
+        table.resize(48, 0);
+        let mut strings = Vec::new();
+        for (directory, name) in entries {
+            let path = (48 + 24 * entries.len() + strings.len()) as u32;
+            strings.extend(format!("{directory}/{name}\0").bytes());
+            for field in [0x303, path + directory.len() as u32 + 1, path, 0, 0, 0] {
+                table.extend(field.to_le_bytes());
+            }
+        }
+        [table, strings].concat()
+    }
+
+    const ENTRIES: [(&str, &str); 3] = [
+        ("/usr/local/cuda/compat", "libcuda.so.1"),
+        ("/usr/local/cuda/lib64", "libcudart.so.12"),
+        ("/usr/lib64", "libcuda.so.1"),
+    ];
+
+    #[test]
+    fn the_cache_gives_a_librarys_directories_in_its_own_order() {
+        for prefix in [&b""[..], b"ld.so-1.7.0\0\0\0\0\0"] {
+            let mut found = Vec::new();
+            add_cached(
+                &[prefix, &cache(&ENTRIES)].concat(),
+                "libcuda.so",
+                &mut found,
+            );
+            assert_eq!(
+                found,
+                ["/usr/local/cuda/compat", "/usr/lib64"].map(PathBuf::from)
+            );
+        }
+    }
+
+    #[test]
+    fn a_cache_cut_anywhere_gives_no_wrong_directory() {
+        let whole = cache(&ENTRIES);
+        for length in 0..whole.len() {
+            let mut found = Vec::new();
+            add_cached(&whole[..length], "libcuda.so", &mut found);
+            assert!(
+                found
+                    .iter()
+                    .all(|path| path == Path::new("/usr/local/cuda/compat"))
+            );
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The real machine. The platform is chosen here and nowhere else.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use super::plan::{Host, Os};
+
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+#[path = "linux/mod.rs"]
+mod native;
+#[cfg(all(windows, target_pointer_width = "64"))]
+#[path = "windows.rs"]
+mod native;
+#[cfg(not(any(
+    all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ),
+    all(windows, target_pointer_width = "64")
+)))]
+#[path = "unsupported.rs"]
+mod native;
+
+pub(crate) use native::pin_module_of;
+pub(super) use native::{Module, SUPPORTED, inspect};
+
+/// The machine that this process runs on.
+pub(super) struct Machine;
+
+impl Host for Machine {
+    #[inline(always)]
+    fn os(&self) -> Os {
+        if cfg!(windows) {
+            Os::Windows
+        } else if cfg!(target_arch = "aarch64") {
+            Os::LinuxArm
+        } else {
+            Os::Linux
+        }
+    }
+
+    fn is_privileged(&self) -> bool {
+        native::is_privileged()
+    }
+
+    fn variable(&self, name: &str) -> Option<OsString> {
+        env::var_os(name)
+    }
+
+    fn working_directory(&self) -> Option<PathBuf> {
+        env::current_dir().ok()
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        fs::symlink_metadata(path).is_ok()
+    }
+
+    fn list(&self, directory: &Path) -> io::Result<Vec<OsString>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(directory)? {
+            names.push(entry?.file_name());
+        }
+        Ok(names)
+    }
+
+    fn real_path(&self, path: &Path) -> PathBuf {
+        fs::canonicalize(path).unwrap_or_else(|_| path.to_path_buf())
+    }
+
+    fn loader_directories(&self, name: &str) -> Vec<PathBuf> {
+        native::loader_directories(name)
+    }
+
+    fn in_process(&self, name: &str, renamed: bool) -> Option<PathBuf> {
+        if name.is_empty() {
+            None
+        } else {
+            native::in_process(name, renamed)
+        }
+    }
+}
