@@ -31,6 +31,7 @@
 pub mod cublas;
 pub mod cudart;
 pub mod cufft;
+mod declare;
 pub mod driver;
 mod driver_log;
 pub mod loader;

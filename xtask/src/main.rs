@@ -1,3 +1,66 @@
 //! Maintenance commands.
 
-fn main() {}
+mod codegen;
+mod fetch;
+mod manifest;
+mod shell;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+
+use crate::fetch::Cache;
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND
+
+  fetch [--runtime-only]   Download and unpack the pinned wheels, and print where they are.
+  codegen                  Regenerate the declarations of cuda-check-sys.
+      --check              Change nothing; fail with a diff if they are stale.
+      --toolkit DIRECTORY  Also read an installed toolkit.
+      --allow-breaking     Let a published item vanish or change.
+
+The wheels are kept in $CUDA_CHECK_CACHE, or else in cuda-check under the user's cache folder.";
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    match run(&arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &[&str]) -> Result<()> {
+    let cache = Cache::from_environment()?;
+    match arguments {
+        ["fetch"] | ["fetch", "--runtime-only"] => {
+            cache.fetch(arguments.len() > 1)?;
+            println!("{}", cache.root().display());
+        }
+        ["codegen", options @ ..] => codegen::run(&cache, &codegen_options(options)?)?,
+        [] | ["help" | "--help" | "-h"] => println!("{USAGE}"),
+        _ => bail!("`{}` is not understood\n\n{USAGE}", arguments.join(" ")),
+    }
+    Ok(())
+}
+
+fn codegen_options(arguments: &[&str]) -> Result<codegen::Options> {
+    let mut options = codegen::Options::default();
+    let mut arguments = arguments.iter();
+    while let Some(&argument) = arguments.next() {
+        match argument {
+            "--check" => options.check = true,
+            "--allow-breaking" => options.allow_breaking = true,
+            "--toolkit" => {
+                let directory = arguments.next().context("--toolkit needs a directory")?;
+                options.toolkit = Some(directory.into());
+            }
+            _ => bail!("`{argument}` is not an option of codegen\n\n{USAGE}"),
+        }
+    }
+    Ok(options)
+}
