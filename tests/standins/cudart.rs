@@ -79,6 +79,12 @@ extern "C" fn cudaRuntimeGetVersion(version: Out<i32>) -> i32 {
     })
 }
 
+/// The loader tells 11.8 by this export. No test launches through it, so it answers "not supported".
+#[unsafe(no_mangle)]
+extern "C" fn cudaLaunchKernelExC(_config: usize, _kernel: usize, _arguments: usize) -> i32 {
+    call("cudaLaunchKernelExC", || Err(801))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cudaDriverGetVersion(version: Out<i32>) -> i32 {
     call("cudaDriverGetVersion", || {
