@@ -90,8 +90,8 @@ impl Release {
         self
     }
 
-    /// Libraries that are opened before it, and before what it [needs](Self::needs), if its
-    /// installation has them. Otherwise they are left to the system.
+    /// Libraries that it should take from its own installation if that has them. Each is opened
+    /// before it, unless its run path leads to that copy anyway. The rest are left to the system.
     #[must_use]
     pub const fn may_use(mut self, files: &'static [LibraryFile]) -> Self {
         self.may_use = files;

@@ -47,8 +47,11 @@ pub(super) fn open(
                 }
             }
             for file in release.may_use {
-                if let Ok(Some(path)) = dependencies.locate(request, candidate, file) {
-                    dependencies.modules.extend(Module::open(&path).ok());
+                // NVRTC takes longer to open than cuFFT itself, and most programs never need it.
+                if let Ok(Some(own)) = dependencies.locate(request, candidate, file)
+                    && !contents.finds_by_itself(path, &own)
+                {
+                    dependencies.modules.extend(Module::open(&own).ok());
                 }
             }
             for path in &needed {

@@ -55,7 +55,7 @@ impl Place {
                 Ok(_) => flaw!(Absent, "does not hold it"),
                 Err(error) => match error.kind() {
                     io::ErrorKind::NotFound => flaw!(Absent, "does not exist"),
-                    io::ErrorKind::NotADirectory => flaw!(Unreadable, "is not a directory"),
+                    io::ErrorKind::NotADirectory => flaw!(Absent, "is not a directory"),
                     _ => Flaw::unreadable(error),
                 },
             },

@@ -1,1 +1,358 @@
+//! Every platform's plan, on machines that exist only as lists of files.
 
+use std::collections::BTreeSet;
+
+use super::*;
+use crate::loader::{Library, Reason, failure};
+use crate::{cublas, cudart, cufft, driver};
+
+struct Imagined {
+    os: Os,
+    files: Vec<PathBuf>,
+    /// Links to directories, and their targets.
+    links: Vec<(&'static str, &'static str)>,
+    variables: Vec<(&'static str, &'static str)>,
+    loader: Vec<&'static str>,
+    is_privileged: bool,
+}
+
+fn machine(os: Os, files: &[impl AsRef<Path>]) -> Imagined {
+    let files = files.iter().map(|file| file.as_ref().into()).collect();
+    Imagined {
+        os,
+        files,
+        links: vec![],
+        variables: vec![],
+        loader: vec![],
+        is_privileged: false,
+    }
+}
+
+impl Host for Imagined {
+    fn os(&self) -> Os {
+        self.os
+    }
+
+    fn is_privileged(&self) -> bool {
+        self.is_privileged
+    }
+
+    fn variable(&self, name: &str) -> Option<OsString> {
+        Some(
+            self.variables
+                .iter()
+                .find(|variable| variable.0 == name)?
+                .1
+                .into(),
+        )
+    }
+
+    fn working_directory(&self) -> Option<PathBuf> {
+        None
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        self.files
+            .iter()
+            .any(|file| file.starts_with(self.real_path(path)))
+    }
+
+    fn list(&self, directory: &Path) -> io::Result<Vec<OsString>> {
+        let directory = self.real_path(directory);
+        let inside = self
+            .files
+            .iter()
+            .filter_map(|file| file.strip_prefix(&directory).ok()?.iter().next());
+        let names: BTreeSet<_> = inside.map(OsString::from).collect();
+        match names.is_empty() {
+            true => Err(io::ErrorKind::NotFound.into()),
+            false => Ok(names.into_iter().collect()),
+        }
+    }
+
+    fn real_path(&self, path: &Path) -> PathBuf {
+        self.links.iter().fold(path.into(), |path, (link, target)| {
+            match path.strip_prefix(link) {
+                Ok(rest) => Path::new(target).join(rest),
+                Err(_) => path,
+            }
+        })
+    }
+
+    fn loader_directories(&self, _: &str) -> Vec<PathBuf> {
+        self.loader.iter().map(PathBuf::from).collect()
+    }
+
+    fn in_process(&self, _: &str, _: bool) -> Option<PathBuf> {
+        None
+    }
+}
+
+fn request(library: &Library) -> Request<'static> {
+    Request {
+        releases: library.releases,
+        is_driver: library.is_driver(),
+        directories: &[],
+        only_loaded: false,
+        anchor: None,
+        allowed: Majors::ALL,
+        chosen_by: None,
+        driver: None,
+    }
+}
+
+impl Imagined {
+    fn with(mut self, name: &'static str, value: &'static str) -> Self {
+        self.variables.insert(0, (name, value));
+        self
+    }
+
+    fn candidates(&self, library: &Library) -> Vec<Candidate> {
+        let files = plan(self, &request(library))
+            .into_iter()
+            .filter_map(|step| match step {
+                Step::File(candidate) => Some(candidate),
+                Step::Empty(_) => None,
+            });
+        files.collect()
+    }
+
+    fn paths(&self, library: &Library) -> Vec<PathBuf> {
+        self.candidates(library)
+            .into_iter()
+            .map(|candidate| candidate.path)
+            .collect()
+    }
+
+    fn report(&self, library: &Library) -> crate::LoadError {
+        let request = request(library);
+        let places = plan(self, &request).into_iter().map(|step| match step {
+            Step::Empty(place) => place.explain(self, &request),
+            Step::File(candidate) => panic!("found {}", candidate.path.display()),
+        });
+        failure::not_loaded(self.os, library.name(), &request, places.collect())
+    }
+}
+
+#[test]
+fn places_are_tried_in_the_documented_order() {
+    let files = [
+        "/venv/lib/python3.10/site-packages/nvidia/cuda_runtime/lib/libcudart.so.11.0",
+        "/conda/lib/python3.13/site-packages/nvidia/cuda_runtime/lib/libcudart.so.12",
+        "/conda/lib/libcudart.so.13",
+        "/path/lib64/libcudart.so.12",
+        "/home/targets/x86_64-linux/lib/libcudart.so.12",
+        "/root/libcudart.so.12",
+        "/usr/lib/x86_64-linux-gnu/libcudart.so.12",
+        "/opt/cuda/lib64/libcudart.so.13",
+    ];
+    let mut host = machine(Os::Linux, &files)
+        .with("VIRTUAL_ENV", "/venv")
+        .with("CONDA_PREFIX", "/conda");
+    host = host
+        .with("CUDA_PATH", "/path")
+        .with("CUDA_HOME", "/home")
+        .with("CUDA_ROOT", "/root");
+    host.loader = vec!["/usr/lib/x86_64-linux-gnu"];
+    assert_eq!(host.paths(&cudart::LIBRARY), files.map(PathBuf::from));
+
+    host = host.with("CUDA_CHECK_PATH", "/root::/path");
+    assert_eq!(
+        host.paths(&cudart::LIBRARY),
+        [files[5], files[3]].map(PathBuf::from)
+    );
+
+    host.is_privileged = true;
+    assert_eq!(
+        host.paths(&cudart::LIBRARY),
+        [files[6], files[7]].map(PathBuf::from)
+    );
+}
+
+#[test]
+fn toolkits_go_by_major_then_the_default_then_by_minor_and_each_counts_once() {
+    let mut host = machine(
+        Os::Linux,
+        &[
+            "/usr/local/cuda-12.4/lib64/libcudart.so.12",
+            "/usr/local/cuda-12.9/lib64/libcudart.so.12",
+            "/usr/local/cuda-12.10/lib64/libcudart.so.12",
+            "/usr/local/cuda-13.0/lib64/libcudart.so.13",
+        ],
+    );
+    host.links = vec![("/usr/local/cuda", "/usr/local/cuda-12.4")];
+    let expected = [
+        "/usr/local/cuda-13.0/lib64/libcudart.so.13",
+        "/usr/local/cuda/lib64/libcudart.so.12",
+        "/usr/local/cuda-12.10/lib64/libcudart.so.12",
+        "/usr/local/cuda-12.9/lib64/libcudart.so.12",
+    ];
+    assert_eq!(host.paths(&cudart::LIBRARY), expected.map(PathBuf::from));
+}
+
+#[test]
+fn cuda_check_path_takes_any_level_of_a_python_environment() {
+    let file = "/venv/lib64/pypy3.10/site-packages/nvidia/cu13/lib/libcufft.so.12";
+    for entry in [
+        "/venv",
+        "/venv/lib64/pypy3.10/site-packages",
+        "/venv/lib64/pypy3.10/site-packages/nvidia",
+        "/venv/lib64/pypy3.10/site-packages/nvidia/cu13",
+        "/venv/lib64/pypy3.10/site-packages/nvidia/cu13/lib",
+    ] {
+        let host = machine(Os::Linux, &[file, "/venv/pyvenv.cfg"]).with("CUDA_CHECK_PATH", entry);
+        assert_eq!(host.paths(&cufft::LIBRARY), [Path::new(file)], "{entry}");
+    }
+}
+
+#[test]
+fn a_driver_off_the_loaders_path_is_found_even_with_cuda_check_path_set() {
+    for (os, file) in [
+        (Os::Linux, "/usr/lib/wsl/lib/libcuda.so.1"),
+        (Os::Linux, "/run/opengl-driver/lib/libcuda.so.1"),
+        (Os::Linux, "/usr/local/nvidia/lib64/libcuda.so.1"),
+        (
+            Os::LinuxArm,
+            "/usr/lib/aarch64-linux-gnu/tegra/libcuda.so.1",
+        ),
+        (
+            Os::LinuxArm,
+            "/usr/lib/aarch64-linux-gnu/nvidia/libcuda.so.1",
+        ),
+    ] {
+        let host = machine(os, &[file]).with("CUDA_CHECK_PATH", "/runtime-only");
+        assert_eq!(host.paths(&driver::LIBRARY), [Path::new(file)]);
+    }
+}
+
+#[test]
+fn an_arm_toolkit_with_both_targets_gives_the_machines_own() {
+    let server = "/usr/local/cuda/targets/sbsa-linux/lib/libcublas.so.12";
+    let jetson = "/usr/local/cuda/targets/aarch64-linux/lib/libcublas.so.12";
+    let tegra = "/etc/nv_tegra_release";
+    for (files, expected) in [
+        (&[server, jetson, tegra][..], jetson),
+        (&[server, jetson], server),
+        (&[server, tegra], server),
+    ] {
+        for linked in [
+            "/usr/local/cuda/targets/sbsa-linux/lib",
+            "/usr/local/cuda/targets/aarch64-linux/lib",
+        ] {
+            let mut host = machine(Os::LinuxArm, files);
+            host.links = vec![("/usr/local/cuda/lib64", linked)];
+            host.loader = vec![linked];
+            let real: Vec<_> = host
+                .paths(&cublas::LIBRARY)
+                .iter()
+                .map(|it| host.real_path(it))
+                .collect();
+            assert_eq!(real, [Path::new(expected)]);
+        }
+    }
+}
+
+#[test]
+fn nvidias_windows_wheels_hold_every_declared_file_where_the_plan_looks() {
+    let names = include_str!("windows-wheels.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'));
+    let files: Vec<_> = names
+        .map(|name| format!("D:/my venv/Lib/site-packages/{name}"))
+        .collect();
+    let host = machine(Os::Windows, &files).with("VIRTUAL_ENV", "D:/my venv");
+    for library in [&cudart::LIBRARY, &cufft::LIBRARY, &cublas::LIBRARY] {
+        let candidates = host.candidates(library);
+        let majors: Vec<_> = candidates
+            .iter()
+            .map(|candidate| candidate.majors.single())
+            .collect();
+        assert_eq!(majors, [Some(13), Some(12), Some(11)], "{}", library.name());
+        for (candidate, release) in candidates.iter().zip(library.releases) {
+            for file in release.needs.iter().chain(release.may_use) {
+                assert!(
+                    dependency(&host, &request(library), candidate, file).is_some(),
+                    "{file:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn windows_toolkits_conda_and_the_path_are_searched() {
+    let files = [
+        "C:/conda/Library/bin/cufft64_11.dll",
+        "E:/cuda/bin/x64/cufft64_12.dll",
+        "C:/app/cufft64_10.dll",
+        "C:/on the path/cufft64_10.dll",
+        "C:/Programme/NVIDIA GPU Computing Toolkit/CUDA/v13.0/bin/x64/cufft64_12.dll",
+        "C:/Programme/NVIDIA GPU Computing Toolkit/CUDA/v12.9/bin/cufft64_11.dll",
+    ];
+    let mut host = machine(
+        Os::Windows,
+        &[
+            &files[..],
+            &["relative/cufft64_12.dll", "C:/app/nvcuda.dll"],
+        ]
+        .concat(),
+    );
+    host = host
+        .with("CONDA_PREFIX", "C:/conda")
+        .with("CUDA_PATH", "E:/cuda")
+        .with("ProgramFiles", "C:/Programme");
+    host = host.with("PATH", ";relative;\"C:/on the path\"");
+    host.loader = vec!["C:/app"];
+    assert_eq!(host.paths(&cufft::LIBRARY), files.map(PathBuf::from));
+    assert_eq!(
+        host.paths(&driver::LIBRARY),
+        [Path::new("C:/app/nvcuda.dll")]
+    );
+}
+
+#[test]
+fn with_no_cuda_the_report_fits_the_platform() {
+    for (os, library, line, advice) in [
+        (
+            Os::Linux,
+            &driver::LIBRARY,
+            "no NVIDIA driver: libcuda.so.1 was not found",
+            "--gpus",
+        ),
+        (
+            Os::LinuxArm,
+            &driver::LIBRARY,
+            "no NVIDIA driver: libcuda.so.1 was not found",
+            "JetPack",
+        ),
+        (
+            Os::Windows,
+            &driver::LIBRARY,
+            "no NVIDIA driver: nvcuda.dll was not found",
+            "display driver",
+        ),
+        (
+            Os::Windows,
+            &cufft::LIBRARY,
+            "cufft was not found: no cufft64_12.dll or cufft64_11.dll or cufft64_10.dll in any place searched",
+            "NVIDIA's installer",
+        ),
+    ] {
+        let error = machine(os, &["/unrelated"]).report(library);
+        assert_eq!(error.to_string(), line);
+        assert!(error.help().unwrap().contains(advice), "{error:?}");
+    }
+}
+
+#[test]
+fn a_later_majors_wheel_is_named_and_not_tried() {
+    let file = "/venv/lib/python3.15/site-packages/nvidia/cu14/lib/libcudart.so.14";
+    let error = machine(Os::Linux, &[file])
+        .with("VIRTUAL_ENV", "/venv")
+        .report(&cudart::LIBRARY);
+    let named = error
+        .places()
+        .iter()
+        .find(|place| place.reason() == Reason::UnknownVersion);
+    assert_eq!(named.unwrap().path(), Some(Path::new(file)));
+}

@@ -29,6 +29,10 @@ impl Module {
 pub struct Contents;
 
 impl Contents {
+    pub fn finds_by_itself(&self, _path: &Path, _file: &Path) -> bool {
+        false
+    }
+
     pub fn may_link(&self, _: &str) -> bool {
         false
     }

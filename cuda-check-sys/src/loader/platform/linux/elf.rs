@@ -3,12 +3,17 @@
 //! `dlopen` on a file that was cut short ends the process with SIGBUS, and the wrong file, once
 //! opened, may keep its name taken for good.
 
+use std::env;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::loader::attempt::Flaw;
 use crate::loader::declaration::stem;
+use crate::loader::plan::Host;
+use crate::loader::platform::Machine;
 
 const MACHINE: usize = if cfg!(target_arch = "aarch64") {
     183
@@ -21,26 +26,68 @@ const PT_DYNAMIC: usize = 2;
 const DT_STRTAB: usize = 5;
 const DT_STRSZ: usize = 10;
 const DT_SONAME: usize = 14;
+const DT_RPATH: usize = 15;
+const DT_RUNPATH: usize = 29;
 const SEGMENT_SIZE: usize = 56;
 
 /// What every function of a toolkit stub prints. The driver's stub has no text.
 const STUB_TEXT: &[u8] = b"You are running using the stub version of";
-/// The largest stub of CUDA 13 has 76 kB, and the smallest real library over 600 kB.
+/// cuBLAS's stub has 76 kB, and the runtime, the smallest real library, over 600 kB.
 const STUB_LIMIT: usize = 256 << 10;
 /// No table that is read here comes near this size in a sound library.
 const TABLE_LIMIT: usize = 64 << 20;
 
-/// The names of a library's symbols and of the libraries that it links.
-pub struct Contents(Vec<u8>);
+/// What a library's dynamic section says.
+#[derive(Default)]
+pub struct Contents {
+    /// The names of its symbols and of the libraries that it links, and the strings below.
+    strings: Vec<u8>,
+    soname: Option<usize>,
+    rpath: Option<usize>,
+    runpath: Option<usize>,
+}
 
 impl Contents {
     pub fn may_link(&self, name: &str) -> bool {
         !name.is_empty() && self.mentions(name)
     }
 
+    /// Whether this library, opened as `path`, is sure to get `file` when it asks for its name.
+    pub fn finds_by_itself(&self, path: &Path, file: &Path) -> bool {
+        self.first_copy(path, file.file_name().unwrap_or_default())
+            .is_some_and(|copy| Machine.real_path(&copy) == Machine.real_path(file))
+    }
+
+    /// The first `name` on the library's run path, which `LD_LIBRARY_PATH` precedes in its newer form.
+    fn first_copy(&self, path: &Path, name: &OsStr) -> Option<PathBuf> {
+        let variable = self
+            .runpath
+            .and_then(|_| env::var_os("LD_LIBRARY_PATH"))
+            .unwrap_or_default();
+        let own = string_at(&self.strings, self.runpath.or(self.rpath)?)?;
+        for list in [variable.as_bytes(), own] {
+            for entry in list
+                .split(|&byte| byte == b':')
+                .filter(|_| !list.is_empty())
+            {
+                let mut directory = OsString::new();
+                let rest = entry.strip_prefix(b"$ORIGIN");
+                if rest.is_some() {
+                    directory.push(path.parent()?);
+                }
+                directory.push(OsStr::from_bytes(rest.unwrap_or(entry)));
+                let copy = Path::new(&directory).join(name);
+                if Machine.exists(&copy) {
+                    return Some(copy);
+                }
+            }
+        }
+        None
+    }
+
     fn mentions(&self, name: &str) -> bool {
         // The linker lets one name be the tail of another.
-        self.0
+        self.strings
             .split(|&byte| byte == 0)
             .any(|entry| entry.ends_with(name.as_bytes()))
     }
@@ -61,7 +108,7 @@ pub fn inspect(path: &Path, name: &str, marker: Option<&str>) -> Result<Contents
         file: File::open(&real).map_err(Flaw::unreadable)?,
         length: usize::try_from(metadata.len()).unwrap_or(usize::MAX),
     };
-    let (contents, soname) = file.dynamic_strings()?;
+    let contents = file.contents()?;
 
     if file.length <= STUB_LIMIT
         && file
@@ -72,7 +119,9 @@ pub fn inspect(path: &Path, name: &str, marker: Option<&str>) -> Result<Contents
         return Err(Flaw::stub());
     }
     // People link a missing version's name to the version that they have.
-    if let Some(soname) = soname.and_then(|at| string_at(&contents.0, at))
+    if let Some(soname) = contents
+        .soname
+        .and_then(|at| string_at(&contents.strings, at))
         && soname != name.as_bytes()
         && matches!(soname.strip_prefix(stem(name).as_bytes()), Some([b'.', ..]))
     {
@@ -120,8 +169,8 @@ impl Reader {
         Ok(bytes)
     }
 
-    /// Checks the headers, and gives the dynamic string table and the soname's place in it.
-    fn dynamic_strings(&self) -> Result<(Contents, Option<usize>), Flaw> {
+    /// Checks the headers against the file's length, and reads the dynamic section.
+    fn contents(&self) -> Result<Contents, Flaw> {
         if !b"\x7fELF".starts_with(&self.read(0, self.length.min(4))?) {
             return Err(not_a_library());
         }
@@ -133,7 +182,7 @@ impl Reader {
             return Err(flaw!(
                 WrongArchitecture,
                 "is not built for {}",
-                std::env::consts::ARCH
+                env::consts::ARCH
             ));
         }
         if half(16) != ET_DYN || half(54) != SEGMENT_SIZE {
@@ -155,13 +204,16 @@ impl Reader {
         }
 
         let (offset, _, size) = segments(PT_DYNAMIC).next().ok_or_else(not_a_library)?;
-        let (mut strings, mut strings_size, mut soname) = (None, 0, None);
+        let mut contents = Contents::default();
+        let (mut strings, mut strings_size) = (None, 0);
         for entry in self.read(offset, size)?.chunks_exact(16) {
             match long(entry, 0) {
                 0 => break,
                 DT_STRTAB => strings = Some(long(entry, 8)),
                 DT_STRSZ => strings_size = long(entry, 8),
-                DT_SONAME => soname = Some(long(entry, 8)),
+                DT_SONAME => contents.soname = Some(long(entry, 8)),
+                DT_RPATH => contents.rpath = Some(long(entry, 8)),
+                DT_RUNPATH => contents.runpath = Some(long(entry, 8)),
                 _ => {}
             }
         }
@@ -172,10 +224,8 @@ impl Reader {
                     .filter(|&within| within < size)?,
             )
         });
-        Ok((
-            Contents(self.read(offset.ok_or_else(not_a_library)?, strings_size)?),
-            soname,
-        ))
+        contents.strings = self.read(offset.ok_or_else(not_a_library)?, strings_size)?;
+        Ok(contents)
     }
 }
 

@@ -1,0 +1,16 @@
+//! The loader, on directory trees of tiny libraries, each scenario in a process of its own.
+//!
+//! What needs no opening, such as the layouts of other platforms, is tested beside the plan.
+
+#![cfg(target_os = "linux")]
+
+mod bad_files;
+mod bindings;
+mod choosing;
+mod configuration;
+mod dependencies;
+mod driver;
+mod finding;
+mod fixture;
+mod process;
+mod world;
