@@ -1,9 +1,13 @@
 //! Maintenance commands.
 
+mod bundle;
+mod ci;
 mod codegen;
 mod fetch;
 mod manifest;
 mod shell;
+mod verify;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -19,6 +23,11 @@ usage: cargo xtask COMMAND
       --check              Change nothing; fail with a diff if they are stale.
       --toolkit DIRECTORY  Also read an installed toolkit.
       --allow-breaking     Let a published item vanish or change.
+  ci [STEP...]             Run every check, or the named ones.
+      --list               Name the steps.
+  gpu-bundle [PART...]     Build gpu-bundle/, for a GPU machine without Rust. A part is tests,
+                           examples, benches, bin, or one target's name; the default is all.
+      --dev                Build without optimisation, which is quicker.
 
 The wheels are kept in $CUDA_CHECK_CACHE, or else in cuda-check under the user's cache folder.";
 
@@ -42,6 +51,9 @@ fn run(arguments: &[&str]) -> Result<()> {
             println!("{}", cache.root().display());
         }
         ["codegen", options @ ..] => codegen::run(&cache, &codegen_options(options)?)?,
+        ["ci", "--list"] => ci::list(),
+        ["ci", steps @ ..] => ci::run(&cache, steps)?,
+        ["gpu-bundle", parts @ ..] => bundle::run(&cache, parts)?,
         [] | ["help" | "--help" | "-h"] => println!("{USAGE}"),
         _ => bail!("`{}` is not understood\n\n{USAGE}", arguments.join(" ")),
     }

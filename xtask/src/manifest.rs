@@ -1,6 +1,7 @@
-//! What the bindings are generated from and checked against.
+//! What the bindings are generated from and checked against. The tests include this file too.
 
-use std::fmt;
+use std::path::PathBuf;
+use std::{env, fmt};
 
 /// The supported CUDA versions, oldest first, each with its x86-64 Linux wheels. The runtime's
 /// wheel comes first.
@@ -176,6 +177,18 @@ pub const MACRO_TYPES: &[(&str, &str)] = &[
     ("CUFFT_INVERSE", "c_int"),
     ("cudaGraphKernelNodePort", "c_uchar"),
 ];
+
+/// Where the wheels are kept.
+pub fn cache() -> Option<PathBuf> {
+    let path = |name| {
+        Some(PathBuf::from(
+            env::var_os(name).filter(|it| !it.is_empty())?,
+        ))
+    };
+    path("CUDA_CHECK_CACHE")
+        .or_else(|| Some(path("XDG_CACHE_HOME")?.join("cuda-check")))
+        .or_else(|| Some(path("HOME")?.join(".cache/cuda-check")))
+}
 
 /// A CUDA version: major and minor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

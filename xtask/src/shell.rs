@@ -26,6 +26,15 @@ pub fn variable(name: &str) -> Option<PathBuf> {
         .map(PathBuf::from)
 }
 
+/// Cargo with these space-separated arguments, at the root of the checkout.
+pub fn cargo(arguments: &str) -> Command {
+    let mut command = Command::new(variable("CARGO").unwrap_or_else(|| "cargo".into()));
+    command
+        .args(arguments.split_whitespace())
+        .current_dir(root());
+    command
+}
+
 /// Runs a command to its successful end.
 pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| cannot_start(command))?;

@@ -162,10 +162,10 @@ fn extends(name: &str, older: &Items, newer: &Items) -> Result<bool> {
             true
         }
         (Item::Record(old), Item::Record(new)) => {
-            let is_passed = newer.values().any(|item| {
-                new.may_grow && matches!(item, Item::Function(_)) && item.mentions().contains(name)
-            });
-            record_extends((old, older), (new, newer), new.may_grow && !is_passed)?
+            let takes_it =
+                |it: &Item| matches!(it, Item::Function(_)) && it.mentions().contains(name);
+            let is_only_held = || new.may_grow && !newer.values().any(takes_it);
+            record_extends((old, older), (new, newer), is_only_held)?
         }
         (Item::Alias(old), Item::Alias(new)) => old.resolve(older) == new.resolve(newer),
         _ => old == new,
@@ -175,7 +175,7 @@ fn extends(name: &str, older: &Items, newer: &Items) -> Result<bool> {
 fn record_extends(
     (old, older): (&Record, &Items),
     (new, newer): (&Record, &Items),
-    is_only_held: bool,
+    is_only_held: impl Fn() -> bool,
 ) -> Result<bool> {
     let (old_layout, old_offsets) = layout::of_record(old, older)?;
     let (new_layout, new_offsets) = layout::of_record(new, newer)?;
@@ -189,6 +189,6 @@ fn record_extends(
             })
     });
     // A struct that is only ever held by another may grow: the holder's size is what counts.
-    let fits = old_layout == new_layout || is_only_held && !old.has_reserved_space();
+    let fits = old_layout == new_layout || is_only_held() && !old.has_reserved_space();
     Ok(old.is_union == new.is_union && fields_stay && fits)
 }

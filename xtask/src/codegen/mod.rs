@@ -7,6 +7,10 @@ mod layout;
 mod macros;
 pub mod model;
 mod parse;
+mod published;
+pub mod read;
+#[cfg(test)]
+mod tests;
 mod tidy;
 
 use std::collections::BTreeMap;
@@ -54,6 +58,13 @@ pub fn run(cache: &Cache, options: &Options) -> Result<()> {
         new.insert(library, emit::files(library, &bindings)?);
     }
 
+    let breaks = match options.allow_breaking {
+        true => Vec::new(),
+        false => published::breaks(&read_all(&old)?, &read_all(&new)?),
+    };
+    let breakage = format!("published items would break:\n  {}", breaks.join("\n  "));
+    ensure!(options.check || breaks.is_empty(), breakage);
+
     let mut stale = 0;
     for library in Library::ALL {
         let (old, new) = (&old[&library], &new[&library]);
@@ -70,11 +81,19 @@ pub fn run(cache: &Cache, options: &Options) -> Result<()> {
             }
         }
     }
+    ensure!(breaks.is_empty(), breakage);
     ensure!(
         stale == 0,
         "generated files are stale ({stale}); run `cargo xtask codegen`"
     );
     Ok(())
+}
+
+fn read_all(folders: &BTreeMap<Library, Files>) -> Result<BTreeMap<Library, Bindings>> {
+    let folders = folders.iter();
+    folders
+        .map(|(&library, files)| Ok((library, read::bindings(library, files)?)))
+        .collect()
 }
 
 fn generate(versions: &[Headers]) -> Result<BTreeMap<Library, Bindings>> {

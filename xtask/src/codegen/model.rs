@@ -372,3 +372,21 @@ pub struct MajorModule {
     /// The names that it takes from the library's module.
     pub common: BTreeSet<String>,
 }
+
+impl Bindings {
+    /// Every item that a program sees under one major, with the module that defines it.
+    pub fn visible(&self, major: u32) -> impl Iterator<Item = (Option<u32>, &String, &Item)> {
+        let module = self.majors.get(&major);
+        let common = self
+            .common
+            .iter()
+            .filter(move |(name, item)| match (module, item) {
+                (Some(module), _) => module.common.contains(*name),
+                (None, Item::Function(it)) => it.majors.is_empty() || it.majors.contains(&major),
+                (None, _) => true,
+            });
+        let own = module.into_iter().flat_map(|module| &module.own);
+        let common = common.map(|(name, item)| (None, name, item));
+        common.chain(own.map(move |(name, item)| (Some(major), name, item)))
+    }
+}

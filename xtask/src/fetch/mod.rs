@@ -7,6 +7,9 @@
 //! partial/<process id>/        work in progress, which reaches the rest only by renaming
 //! ```
 
+#[cfg(test)]
+mod tests;
+
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,11 +18,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::manifest::{TOOLKITS, Version, Wheel};
+use crate::manifest::{self, TOOLKITS, Version, Wheel};
 use crate::shell;
-
-/// Names the cache, for this program and for the tests that need real libraries.
-pub const CACHE_VARIABLE: &str = "CUDA_CHECK_CACHE";
 
 /// The pinned hashes are those of the x86-64 Linux wheels, whatever the host.
 const PLATFORMS: [&str; 4] = [
@@ -45,10 +45,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn from_environment() -> Result<Self> {
-        let root = shell::variable(CACHE_VARIABLE)
-            .or_else(|| Some(shell::variable("XDG_CACHE_HOME")?.join("cuda-check")))
-            .or_else(|| Some(shell::variable("HOME")?.join(".cache/cuda-check")))
-            .with_context(|| format!("there is no home directory; set {CACHE_VARIABLE}"))?;
+        let root = manifest::cache().context("there is no home directory; set CUDA_CHECK_CACHE")?;
         Ok(Self {
             root: std::path::absolute(root)?,
             pip_options: Vec::new(),
