@@ -45,4 +45,8 @@ pub use status::{ErrorKind, Status};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::symbol::Symbol;
+
+    pub mod driver_log {
+        pub use crate::driver_log::{clear, last, position, since};
+    }
 }

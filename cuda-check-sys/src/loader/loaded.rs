@@ -17,6 +17,7 @@ pub struct Loaded {
     pub(super) majors: Majors,
     pub(super) version: Option<Version>,
     pub(super) is_stub: bool,
+    pub(super) process: u32,
     pub(super) passed_over: Vec<Attempt>,
 }
 
@@ -50,6 +51,12 @@ impl Loaded {
     /// The files that came earlier in the search and were not used, each with its reason.
     pub fn passed_over(&self) -> &[Attempt] {
         &self.passed_over
+    }
+
+    /// The id of the process that loaded it, which a forked child does not share.
+    #[doc(hidden)]
+    pub fn process(&self) -> u32 {
+        self.process
     }
 
     /// Whether this is the toolkit's stub of the driver, whose every function returns 34.

@@ -43,6 +43,5 @@ pub use declaration::{LibraryFile, Release, VersionQuery};
 pub use error::LoadError;
 pub use library::Library;
 pub use loaded::Loaded;
-#[allow(unused_imports)]
 pub(crate) use platform::pin_module_of;
 pub use version::Version;

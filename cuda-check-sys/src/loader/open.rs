@@ -91,6 +91,7 @@ pub(super) fn open(
     }
     Ok(Loaded {
         module,
+        process: std::process::id(),
         _dependencies: dependencies.modules,
         path: path.to_path_buf(),
         source: candidate.source,
