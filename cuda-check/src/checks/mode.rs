@@ -1,0 +1,194 @@
+//! The process-wide setting of what is added to queued work.
+
+use std::fmt;
+use std::num::NonZeroU16;
+use std::str::FromStr;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use cuda_check_sys::ErrorKind;
+
+use super::warning::warn;
+use crate::error::{Error, Result};
+
+const VARIABLE: &str = "CUDA_CHECK_MODE";
+
+/// A marker interval, or one of the constants below.
+static MODE: AtomicU32 = AtomicU32::new(UNREAD);
+const FAST: u32 = 0;
+const SYNC: u32 = 1 << 16;
+const UNREAD: u32 = SYNC + 1;
+
+/// What [`check_on!`](crate::check_on), kernel launches and the safe operations add to queued
+/// work, and so what a fault's report can name. Nothing is added to a stream that is capturing.
+///
+/// It is set by `CUDA_CHECK_MODE` or [`set_mode`], and parses from and displays as the variable's
+/// values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Mode {
+    /// `fast`: nothing. The report names the call that noticed the fault.
+    #[default]
+    Fast,
+    /// `trace`: a marker after each operation; the host never waits. The report names the first
+    /// unfinished operation of each stream.
+    Trace,
+    /// `trace:N`: a marker after every Nth operation, which is cheap enough to leave on. The
+    /// report names at most N operations of each stream.
+    TraceEvery(NonZeroU16),
+    /// `sync`: a wait after each operation. The operation that faults returns the error.
+    Sync,
+}
+
+/// The mode in force: the last one given to [`set_mode`], or else that of `CUDA_CHECK_MODE`, which
+/// is read once.
+///
+/// # Errors
+///
+/// If the variable is read now and holds no mode. Where an operation reads it first, that error
+/// goes to the [warning hook](crate::set_warning_hook). Either way the mode is then `Fast`.
+#[track_caller]
+pub fn mode() -> Result<Mode> {
+    if MODE.load(Ordering::Relaxed) == UNREAD {
+        read_variable()?;
+    }
+    Ok(Mode::decode(MODE.load(Ordering::Relaxed)))
+}
+
+/// Sets the mode for all threads, in place of `CUDA_CHECK_MODE`. Work that is queued already stays
+/// as it is.
+pub fn set_mode(mode: Mode) {
+    MODE.store(mode.encode(), Ordering::Relaxed);
+}
+
+/// The one load that the default mode costs.
+#[inline(always)]
+pub(crate) fn is_fast() -> bool {
+    MODE.load(Ordering::Relaxed) == FAST
+}
+
+/// The mode in force, with a warning if the variable holds none.
+pub(crate) fn current() -> Mode {
+    mode().unwrap_or_else(|error| {
+        warn(&error.amend(|details| {
+            details.location = None;
+            details.notes.push("Operations are not traced.".into());
+        }));
+        Mode::Fast
+    })
+}
+
+#[cold]
+#[track_caller]
+fn read_variable() -> Result<()> {
+    let value = std::env::var_os(VARIABLE).unwrap_or_default();
+    let value = value.to_string_lossy();
+    let parsed = if value.trim().is_empty() {
+        Ok(Mode::Fast)
+    } else {
+        value.parse::<Mode>()
+    };
+    let mode = parsed.as_ref().map_or(FAST, |mode| mode.encode());
+    // Of racing readers one reports a bad value, and none overrules `set_mode`.
+    let won = MODE
+        .compare_exchange(UNREAD, mode, Ordering::Relaxed, Ordering::Relaxed)
+        .is_ok();
+    match parsed {
+        Err(_) if won => Err(unknown(format_args!("{VARIABLE}={value:?}"))),
+        _ => Ok(()),
+    }
+}
+
+#[track_caller]
+fn unknown(what: fmt::Arguments<'_>) -> Error {
+    let message =
+        format!("{what} is not a mode: use fast, trace, trace:N with N from 1 to 65535, or sync");
+    Error::new(ErrorKind::InvalidArgument, message)
+}
+
+impl Mode {
+    fn encode(self) -> u32 {
+        match self {
+            Self::Fast => FAST,
+            Self::Trace => 1,
+            Self::TraceEvery(every) => every.get().into(),
+            Self::Sync => SYNC,
+        }
+    }
+
+    fn decode(code: u32) -> Self {
+        match code {
+            1 => Self::Trace,
+            SYNC => Self::Sync,
+            _ => u16::try_from(code)
+                .ok()
+                .and_then(NonZeroU16::new)
+                .map_or(Self::Fast, Self::TraceEvery),
+        }
+    }
+}
+
+impl FromStr for Mode {
+    type Err = Error;
+
+    #[track_caller]
+    fn from_str(text: &str) -> Result<Self> {
+        let mode = match text.trim().to_ascii_lowercase().as_str() {
+            "fast" => Some(Self::Fast),
+            "trace" => Some(Self::Trace),
+            "sync" => Some(Self::Sync),
+            other => other
+                .strip_prefix("trace:")
+                .and_then(|every| every.trim().parse().ok())
+                .map(Self::TraceEvery),
+        };
+        match mode {
+            Some(mode) => Ok(mode),
+            None => Err(unknown(format_args!("{text:?}"))),
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fast => f.write_str("fast"),
+            Self::Trace => f.write_str("trace"),
+            Self::TraceEvery(every) => write!(f, "trace:{every}"),
+            Self::Sync => f.write_str("sync"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modes_survive_parsing_encoding_and_display() {
+        for text in ["fast", "trace", "trace:16", "trace:65535", "sync"] {
+            let mode: Mode = format!(" {} ", text.to_uppercase()).parse().unwrap();
+            assert_eq!(Mode::decode(mode.encode()).to_string(), text);
+        }
+    }
+
+    #[test]
+    fn other_values_are_refused_by_name() {
+        for text in [
+            "",
+            "1",
+            "trace:",
+            "trace:0",
+            "trace:-1",
+            "trace:65536",
+            "tracing",
+        ] {
+            let error = text.parse::<Mode>().unwrap_err();
+            assert!(
+                error
+                    .to_string()
+                    .starts_with(&format!("{text:?} is not a mode")),
+                "{error}"
+            );
+        }
+    }
+}

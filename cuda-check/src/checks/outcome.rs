@@ -1,0 +1,220 @@
+//! The one route from a call's return value to an [`Error`].
+//!
+//! Success is decided inline. Everything else is in cold functions that take their arguments in
+//! registers, so that a check adds little code where it stands.
+
+use std::fmt;
+
+use cuda_check_sys::__private::driver_log;
+use cuda_check_sys::cudart::cudaError_t;
+use cuda_check_sys::driver::CUresult;
+use cuda_check_sys::{ErrorKind, LoadError, Status};
+
+use crate::diagnosis::{self, context::Refusal};
+use crate::error::{Caller, Cause, Code, Details, Error, Result, Site, What};
+
+/// What a check accepts. `Form` keeps the implementations from overlapping, and is inferred.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be checked",
+    note = "a check takes a `Status`, a `Result<impl Status, LoadError>` or a `cuda_check::Result`"
+)]
+pub trait Outcome<Form> {
+    /// What a successful check gives.
+    type Value;
+    /// What is known of a failure before it is diagnosed.
+    type Failure: Failure;
+
+    /// Tells success from failure.
+    fn split(self) -> Result<Self::Value, Self::Failure>;
+}
+
+/// A failure that has not been diagnosed yet.
+pub trait Failure {
+    /// Whether it only says that work is unfinished.
+    fn is_not_ready(&self) -> bool;
+
+    /// Builds the error. `log_position` is where the driver's log stood before the call.
+    fn report(self, site: &Site, log_position: u32) -> Error;
+}
+
+/// A status other than success, or the reason why there is none. As a struct of two scalars it is
+/// passed in registers, which an enum would not be.
+#[derive(Debug)]
+pub struct Failed<S> {
+    status: S,
+    not_called: Option<LoadError>,
+}
+
+impl<S: Status> Outcome<()> for S {
+    type Value = ();
+    type Failure = Failed<S>;
+
+    #[inline(always)]
+    fn split(self) -> Result<(), Failed<S>> {
+        if self.is_success() {
+            Ok(())
+        } else {
+            Err(Failed {
+                status: self,
+                not_called: None,
+            })
+        }
+    }
+}
+
+impl<S: Status> Outcome<LoadError> for Result<S, LoadError> {
+    type Value = ();
+    type Failure = Failed<S>;
+
+    #[inline(always)]
+    fn split(self) -> Result<(), Failed<S>> {
+        match self {
+            Ok(status) => Outcome::<()>::split(status),
+            Err(error) => Err(Failed {
+                status: S::from_code(0),
+                not_called: Some(error),
+            }),
+        }
+    }
+}
+
+impl<T> Outcome<Error> for Result<T> {
+    type Value = T;
+    type Failure = Error;
+
+    #[inline(always)]
+    fn split(self) -> Self {
+        self
+    }
+}
+
+impl<S: Status> Failure for Failed<S> {
+    #[inline(always)]
+    fn is_not_ready(&self) -> bool {
+        // For the two libraries that are polled in loops, this folds to one comparison.
+        let not_ready = if S::LIBRARY == cudaError_t::LIBRARY || S::LIBRARY == CUresult::LIBRARY {
+            self.status.code() == cudaError_t::cudaErrorNotReady.0
+        } else {
+            self.status.kind() == ErrorKind::NotReady
+        };
+        not_ready && self.not_called.is_none()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn report(self, site: &Site, log_position: u32) -> Error {
+        match self.not_called {
+            Some(error) => not_called(error, site),
+            None => returned(Code::of(self.status), site, log_position),
+        }
+    }
+}
+
+impl Failure for Error {
+    fn is_not_ready(&self) -> bool {
+        self.kind() == ErrorKind::NotReady
+    }
+
+    fn report(self, _: &Site, _: u32) -> Error {
+        self
+    }
+}
+
+fn not_called(error: LoadError, site: &Site) -> Error {
+    let mut details = Details::of_call(ErrorKind::Unavailable, What::NotCalled, site);
+    details.cause = Some(Cause::Load(error));
+    Error::from_details(details)
+}
+
+fn returned(code: Code, site: &Site, log_position: u32) -> Error {
+    Error::from_details(diagnosis::diagnose(code, site, log_position))
+}
+
+impl Refusal {
+    /// The error for a call that was made on behalf of the user's line.
+    #[cold]
+    pub(crate) fn at(self, at: Caller) -> Error {
+        self.report(&Site::at(self.call, at))
+    }
+
+    #[cold]
+    pub(crate) fn report(&self, site: &Site) -> Error {
+        match &self.result {
+            Ok(status) => returned(Code::of(*status), site, driver_log::position()),
+            Err(error) => not_called(error.clone(), site),
+        }
+    }
+}
+
+/// The failure that a test has ordered for this call, which is then not made.
+#[inline(always)]
+pub fn injected(site: &Site) -> Option<Error> {
+    #[cfg(feature = "testing")]
+    return super::testing::intercept(site);
+    #[cfg(not(feature = "testing"))]
+    {
+        let _ = site;
+        None
+    }
+}
+
+/// Makes and checks a call on behalf of the user's line.
+#[inline(always)]
+pub(crate) fn checked<Form, O: Outcome<Form>>(
+    text: &'static str,
+    at: Caller,
+    call: impl FnOnce() -> O,
+) -> Result<O::Value> {
+    if let Some(error) = injected(&Site::at(text, at)) {
+        return Err(error);
+    }
+    let log_position = driver_log::position();
+    call()
+        .split()
+        .map_err(|failure| failure.report(&Site::at(text, at), log_position))
+}
+
+/// [`checked`] for a call that may answer "not ready".
+#[inline(always)]
+pub(crate) fn poll<Form, O: Outcome<Form>>(
+    text: &'static str,
+    at: Caller,
+    call: impl FnOnce() -> O,
+) -> Result<bool> {
+    let (site, log_position) = (Site::at(text, at), driver_log::position());
+    match injected(&site) {
+        Some(error) => polled(Result::<()>::Err(error), &site, log_position),
+        None => polled(call(), &site, log_position),
+    }
+}
+
+/// Whether the polled work is done, or the failure.
+#[inline(always)]
+pub fn polled<Form>(outcome: impl Outcome<Form>, site: &Site, log_position: u32) -> Result<bool> {
+    match outcome.split() {
+        Ok(_) => Ok(true),
+        Err(failure) if failure.is_not_ready() => Ok(false),
+        Err(failure) => Err(failure.report(site, log_position)),
+    }
+}
+
+/// Adds a label, in front of any that the error has.
+#[cold]
+#[inline(never)]
+pub fn labelled(error: Error, label: fmt::Arguments<'_>) -> Error {
+    let label = fmt::format(label);
+    error.amend(|details| {
+        details.label = Some(match details.label.take() {
+            Some(inner) => label + ": " + &inner,
+            None => label,
+        });
+    })
+}
+
+/// The error for a precondition, whose text stands in place of a call's.
+#[cold]
+#[inline(never)]
+pub fn unmet(site: &Site) -> Error {
+    let message = format!("the condition `{}` does not hold", site.text());
+    Error::message(ErrorKind::InvalidArgument, message, site.location)
+}

@@ -1,0 +1,74 @@
+//! The checks that make runtime calls of their own.
+
+use cuda_check_sys::__private::driver_log;
+use cuda_check_sys::{ErrorKind, cudart};
+
+use super::mode;
+use super::outcome::{Failure, Outcome, injected};
+use super::queued::Target;
+use crate::diagnosis::trace::Progress;
+use crate::error::{Error, Location, Result, Site};
+
+/// Reads and clears the runtime's last error.
+pub fn last_error(site: &Site) -> Result<()> {
+    if let Some(error) = injected(site) {
+        return Err(error);
+    }
+    // SAFETY: the function takes no argument and has no precondition.
+    unsafe { cudart::cudaGetLastError() }
+        .split()
+        .map_err(|failure| earlier(failure, site))
+}
+
+#[cold]
+fn earlier(failure: impl Failure, site: &Site) -> Error {
+    let recent = driver_log::last();
+    failure.report(site, driver_log::position()).amend(|details| {
+        if details.cause.is_none() {
+            details.notes.push("This is the runtime's last error, which may come from any earlier call on this thread.".into());
+            details.notes.extend(recent.map(|line| format!("A recent line of the driver's log, perhaps from another call: {line}")));
+        }
+    })
+}
+
+/// Waits for the current device, then reads the last error.
+pub fn sync_device(site: &Site) -> Result<()> {
+    // SAFETY: the function takes no argument and has no precondition.
+    unsafe { crate::__attempt!(site, cudart::cudaDeviceSynchronize()) }?;
+    last_error_after(site)
+}
+
+/// Waits for one stream, then reads the last error.
+pub fn sync_stream(target: Target<'_>, site: &Site) -> Result<()> {
+    // Without a context, as for a default stream before the first call, the runtime decides.
+    let queue = target.queue().ok();
+    let _entered = queue
+        .map(|queue| queue.context.enter())
+        .transpose()
+        .map_err(|refusal| refusal.report(site))?;
+    if queue.is_some_and(|queue| matches!(queue.is_capturing(), Ok(true))) {
+        return Err(capturing(site.location));
+    }
+    let progress = queue.filter(|_| !mode::is_fast()).and_then(Progress::of);
+    // SAFETY: a target's stream is alive.
+    unsafe { crate::__attempt!(site, cudart::cudaStreamSynchronize(target.stream())) }?;
+    if let Some(progress) = progress {
+        progress.finished();
+    }
+    last_error_after(site)
+}
+
+fn last_error_after(wait: &Site) -> Result<()> {
+    last_error(&Site {
+        call: "cudaGetLastError()",
+        location: wait.location,
+    })
+}
+
+/// The error for an operation that would join or ruin a graph capture.
+#[cold]
+pub(crate) fn capturing(location: Location) -> Error {
+    let message =
+        "the stream is capturing a graph, so this operation was not made and the capture is intact";
+    Error::message(ErrorKind::Unsupported, message.into(), location)
+}

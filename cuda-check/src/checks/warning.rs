@@ -1,0 +1,70 @@
+//! Where failures go that cannot be returned.
+
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
+
+use crate::diagnosis::lock;
+use crate::error::{Error, Result};
+
+type Hook = Arc<dyn Fn(&Error) + Send + Sync>;
+
+static HOOK: Mutex<Option<Hook>> = Mutex::new(None);
+
+/// Replaces what happens to a failure that cannot be returned: that of
+/// [`check_or_warn!`](crate::check_or_warn), of a handle's `Drop`, or an unknown `CUDA_CHECK_MODE`.
+///
+/// By default the report goes to standard error or, with the `tracing` feature, to the subscriber
+/// if there is one. A panic in the hook is caught, since it may be running in a destructor.
+///
+/// ```
+/// cuda_check::set_warning_hook(|error| println!("CUDA: {error}"));
+/// ```
+pub fn set_warning_hook(hook: impl Fn(&Error) + Send + Sync + 'static) {
+    // The old hook may own a handle whose release warns, so it is dropped after the lock.
+    let previous = lock(&HOOK).replace(Arc::new(hook));
+    drop(previous);
+}
+
+#[cold]
+pub(crate) fn warn(error: &Error) {
+    let hook = lock(&HOOK).clone();
+    let _ = catch_unwind(AssertUnwindSafe(move || match hook {
+        Some(hook) => hook(error),
+        None => warn_by_default(error),
+    }));
+}
+
+fn warn_by_default(error: &Error) {
+    #[cfg(feature = "tracing")]
+    if tracing::dispatcher::get_default(|dispatch| {
+        !dispatch.is::<tracing::subscriber::NoSubscriber>()
+    }) {
+        let (kind, sticky) = (error.kind(), error.is_sticky());
+        return tracing::warn!(target: "cuda_check", ?kind, sticky, "{error:#}");
+    }
+    print("warning", error);
+}
+
+/// Prints in one write, so that threads do not interleave. A closed stderr is no reason to panic.
+fn print(level: &str, error: &Error) {
+    let _ = std::io::stderr().write_all(format!("{level}: {error:#}\n").as_bytes());
+}
+
+/// Gives the value, or warns of the failure.
+#[inline(always)]
+pub fn or_warn<T>(result: Result<T>) -> Option<T> {
+    result.inspect_err(warn).ok()
+}
+
+/// Gives the value, or prints the failure and exits with `code`.
+#[inline(always)]
+pub fn or_exit<T>(result: Result<T>, code: i32) -> T {
+    result.unwrap_or_else(|error| exit(&error, code))
+}
+
+#[cold]
+fn exit(error: &Error, code: i32) -> ! {
+    print("error", error);
+    std::process::exit(code)
+}

@@ -1,0 +1,173 @@
+//! Records queued operations, so that a fault can be laid at one of them.
+//!
+//! After an operation the stream is given a marker: a write of the operation's number to host
+//! memory. A fault stops the stream, so the operations after the last marker that landed are the
+//! suspects. Every function here needs the stream's context to be current.
+
+mod history;
+mod lanes;
+mod slots;
+
+use std::cell::Cell;
+use std::sync::MutexGuard;
+
+use super::context::Queue;
+use super::lock;
+use crate::error::Operation;
+use lanes::{Key, Lane};
+pub(crate) use lanes::{forget, suspects};
+
+/// One failed marker may only mean that the context was reset; a second means no support.
+const MARKER_ATTEMPTS: u32 = 2;
+
+thread_local! {
+    /// The turns that this thread holds. A check's argument may itself queue traced work.
+    static TURNS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// The right to queue one operation on a stream, which is in its history already: a fault inside
+/// the call, or seen by another thread meanwhile, must find it there. Dropping the turn
+/// takes the operation back, as one that queued nothing.
+pub(crate) struct Turn {
+    queue: Queue,
+    lane: &'static Lane,
+    queued: bool,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Turn {
+    /// Records `operation`. `None` if it goes untraced, as on a stream that is capturing.
+    pub(crate) fn take(queue: Queue, operation: Operation) -> Option<Self> {
+        let key = key_of(queue)?;
+        loop {
+            let lane = lanes::assign(queue.context, key)?;
+            // Waiting with a turn in hand could deadlock, with this thread or with another.
+            let turn = if TURNS.get() == 0 {
+                Some(lock(&lane.turn))
+            } else {
+                lane.try_turn()
+            };
+            let Some(turn) = turn else {
+                lanes::note_untraced(queue.context);
+                return None;
+            };
+            let mut state = lane.state();
+            if state.key == Some(key) {
+                state.history.push(operation);
+                TURNS.set(TURNS.get().wrapping_add(1));
+                return Some(Self {
+                    queue,
+                    lane,
+                    queued: false,
+                    _turn: turn,
+                });
+            }
+        }
+    }
+
+    pub(crate) fn queue(&self) -> Queue {
+        self.queue
+    }
+
+    /// The operation is queued, and no marker follows it.
+    pub(crate) fn leave_unmarked(mut self) {
+        self.queued = true;
+    }
+
+    /// The operation and all before it have finished.
+    pub(crate) fn finished(mut self) {
+        self.queued = true;
+        let history = &mut self.lane.state().history;
+        history.finish_through(history.newest());
+    }
+
+    /// Whether `every` operations have been queued since the last marker.
+    pub(crate) fn marker_is_due(&self, every: usize) -> bool {
+        self.lane.state().history.unmarked(every) == every
+    }
+
+    /// Queues a marker after the operation.
+    pub(crate) fn mark(mut self) {
+        self.queued = true;
+        mark(self.queue, self.lane);
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        if !self.queued {
+            self.lane.state().history.withdraw();
+        }
+        TURNS.set(TURNS.get().wrapping_sub(1));
+    }
+}
+
+fn key_of(queue: Queue) -> Option<Key> {
+    matches!(queue.is_capturing(), Ok(false)).then(|| Key::of(queue))
+}
+
+/// The caller holds the lane's turn.
+fn mark(queue: Queue, lane: &Lane) {
+    let state = lane.state();
+    if state.failed_markers >= MARKER_ATTEMPTS {
+        return;
+    }
+    let (known, number) = (state.address, state.history.newest());
+    drop(state);
+    let address = known.or_else(|| lanes::address(queue.context, lane));
+    let address = address.filter(|&address| slots::queue_marker(queue, address, number));
+    // A marker that met the fault is no sign that markers do not work.
+    if address.is_none() && super::query::fault().is_some() {
+        return;
+    }
+    let mut state = lane.state();
+    state.address = address;
+    if address.is_some() {
+        state.failed_markers = 0;
+        // If the marker has landed already, the history is empty and there is nothing to note.
+        state.history.mark();
+    } else {
+        state.failed_markers += 1;
+    }
+}
+
+/// The lane of `queue` with its turn, if it has one that nobody is using.
+fn idle_lane(queue: Queue) -> Option<(&'static Lane, MutexGuard<'static, ()>)> {
+    let key = lanes::exist(queue.context).then(|| key_of(queue))??;
+    let lane = lanes::find(queue.context, key)?;
+    let turn = lane.try_turn()?;
+    let unchanged = lane.state().key == Some(key);
+    unchanged.then_some((lane, turn))
+}
+
+/// How far a stream had been filled when a wait for it began.
+pub(crate) struct Progress {
+    lane: &'static Lane,
+    newest: u32,
+}
+
+impl Progress {
+    pub(crate) fn of(queue: Queue) -> Option<Self> {
+        let (lane, _turn) = idle_lane(queue)?;
+        Some(Self {
+            lane,
+            newest: lane.state().history.newest(),
+        })
+    }
+
+    /// The wait succeeded, which clears the operations that no marker followed.
+    pub(crate) fn finished(self) {
+        self.lane.state().history.finish_through(self.newest);
+    }
+}
+
+/// Ends the trace of a stream that is about to be destroyed. A last marker lets its lane be reused.
+pub(crate) fn close(queue: Queue) {
+    let Some((lane, _turn)) = idle_lane(queue) else {
+        return;
+    };
+    if lane.state().history.unmarked(1) > 0 {
+        mark(queue, lane);
+    }
+    lanes::retire(queue.context, lane);
+}

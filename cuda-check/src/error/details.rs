@@ -1,0 +1,184 @@
+//! Everything that is captured when a call fails.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use cuda_check_sys::{ErrorKind, LoadError, Status};
+
+use super::{Error, Location, Site};
+
+#[derive(Clone)]
+pub(crate) struct Details {
+    pub(crate) kind: ErrorKind,
+    pub(crate) what: What,
+    pub(crate) call: Option<Cow<'static, str>>,
+    pub(crate) label: Option<String>,
+    pub(crate) location: Option<Location>,
+    pub(crate) cause: Option<Cause>,
+    pub(crate) gpu: Option<Gpu>,
+    /// The driver's log lines from this very call.
+    pub(crate) log: Vec<String>,
+    /// What diagnosis found out, in whole sentences.
+    pub(crate) notes: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(crate) enum What {
+    /// A call returned this.
+    Returned(Code),
+    /// The call was never made; the cause says why.
+    NotCalled,
+    Message(String),
+    /// The error is the cause of others.
+    Fault(Arc<Fault>),
+}
+
+#[derive(Clone)]
+pub(crate) enum Cause {
+    Load(LoadError),
+    Lost {
+        /// An error of [`What::Fault`], which all failures on the context share.
+        fault: Error,
+        /// No earlier error has reported the fault.
+        first: bool,
+        /// The failure came from waiting for the call's own work.
+        own_work: bool,
+    },
+}
+
+/// A status with its type erased.
+#[derive(Clone)]
+pub(crate) struct Code {
+    pub(crate) library: &'static str,
+    pub(crate) number: i32,
+    pub(crate) name: Option<&'static str>,
+    pub(crate) description: Option<&'static str>,
+    pub(crate) hint: Option<&'static str>,
+    pub(crate) kind: ErrorKind,
+    pub(crate) sticky: bool,
+    pub(crate) may_hide_out_of_memory: bool,
+    /// The library's own text, which is what people search the web for.
+    pub(crate) message: Option<String>,
+}
+
+/// What ended a context.
+pub(crate) struct Fault {
+    pub(crate) code: Code,
+    pub(crate) first_seen: Site,
+    pub(crate) suspects: Suspects,
+}
+
+/// What the trace knew when a fault was first seen.
+#[derive(Default)]
+pub(crate) struct Suspects {
+    /// Whether any operation of the context was ever traced.
+    pub(crate) traced: bool,
+    /// Each stream that had unfinished work, with the operations that may have been running.
+    pub(crate) streams: Vec<(usize, Vec<Operation>)>,
+    /// What the trace lost or cannot tell.
+    pub(crate) gaps: Vec<String>,
+}
+
+/// A piece of work that was queued on a stream.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Operation {
+    pub(crate) site: Site,
+    pub(crate) launch: Option<Launch>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Launch {
+    pub(crate) kernel: Arc<str>,
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+}
+
+/// The device of the failing call's context.
+#[derive(Clone)]
+pub(crate) struct Gpu {
+    pub(crate) ordinal: i32,
+    pub(crate) name: String,
+    #[cfg(feature = "serde")]
+    pub(crate) pci_bus_id: Option<String>,
+    pub(crate) memory: Option<Memory>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Memory {
+    pub(crate) free: usize,
+    pub(crate) total: usize,
+}
+
+impl Code {
+    pub(crate) fn of<S: Status>(status: S) -> Self {
+        Self {
+            library: S::LIBRARY,
+            number: status.code(),
+            name: status.name(),
+            description: status.description(),
+            hint: status.hint(),
+            kind: status.kind(),
+            sticky: status.is_sticky(),
+            may_hide_out_of_memory: status.may_hide_out_of_memory(),
+            message: status.library_message(),
+        }
+    }
+}
+
+impl Details {
+    pub(crate) fn new(kind: ErrorKind, what: What) -> Self {
+        Self {
+            kind,
+            what,
+            call: None,
+            label: None,
+            location: None,
+            cause: None,
+            gpu: None,
+            log: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn of_call(kind: ErrorKind, what: What, site: &Site) -> Self {
+        let mut details = Self::new(kind, what);
+        details.call = Some(site.text());
+        details.location = Some(site.location);
+        details
+    }
+
+    pub(crate) fn code(&self) -> Option<&Code> {
+        match &self.what {
+            What::Returned(code) => Some(code),
+            What::Fault(fault) => Some(&fault.code),
+            What::NotCalled | What::Message(_) => None,
+        }
+    }
+
+    /// The fault that this error is, or was caused by.
+    pub(crate) fn fault(&self) -> Option<&Fault> {
+        match (&self.what, &self.cause) {
+            (What::Fault(fault), _) => Some(fault),
+            (_, Some(Cause::Lost { fault, .. })) => fault.details().fault(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_sticky(&self) -> bool {
+        self.fault().is_some() || self.code().is_some_and(|code| code.sticky)
+    }
+
+    /// Whether an earlier error has reported the same lost context.
+    pub(crate) fn repeats_a_fault(&self) -> bool {
+        matches!(self.cause, Some(Cause::Lost { first: false, .. }))
+    }
+}
+
+impl std::error::Error for Details {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(match self.cause.as_ref()? {
+            Cause::Load(error) => error,
+            Cause::Lost { fault, .. } => fault,
+        })
+    }
+}

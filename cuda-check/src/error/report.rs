@@ -1,0 +1,286 @@
+//! An error as one line, and as the full report.
+
+use std::fmt::{self, Display, Formatter, Write};
+
+use super::location::function_called;
+use super::{Cause, Code, Details, Fault, Gpu, Operation, Suspects, What};
+
+/// Suspects that fit into a fault's single line.
+const SUSPECTS_ON_ONE_LINE: usize = 4;
+
+impl Display for Details {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if f.alternate() {
+            return fmt::Debug::fmt(self, f);
+        }
+        let line = &mut Folded {
+            out: f,
+            line_break: " ",
+        };
+        headline(self, line)?;
+        if let What::Fault(fault) = &self.what {
+            return suspects_in_brief(&fault.suspects, line);
+        }
+        match (&self.label, self.location) {
+            (Some(label), Some(location)) => write!(line, " ({label}, at {location})"),
+            (Some(label), None) => write!(line, " ({label})"),
+            (None, Some(location)) => write!(line, " (at {location})"),
+            (None, None) => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Details {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        headline(self, f)?;
+        if let Some(call) = &self.call {
+            row(f, "call", call)?;
+        }
+        if let Some(label) = &self.label {
+            row(f, "label", label)?;
+        }
+        if let Some(location) = self.location {
+            row(f, "at", &location)?;
+            if let Some(function) = location.function() {
+                write!(f, " in {function}")?;
+            }
+        }
+        if let Some(cause) = &self.cause {
+            cause_rows(cause, self, f)?;
+        }
+        if let Some(fault) = self.fault() {
+            suspect_rows(&fault.suspects, f)?;
+        }
+        library_rows(self, f)?;
+        if let Some(Gpu {
+            ordinal,
+            name,
+            memory: Some(memory),
+            ..
+        }) = &self.gpu
+        {
+            let (free, total) = (memory.free >> 20, memory.total >> 20);
+            row(
+                f,
+                "memory",
+                &format_args!("{free} of {total} MiB free on device {ordinal} ({name})"),
+            )?;
+        }
+        for note in &self.notes {
+            row(f, "note", note)?;
+        }
+        help_row(self, f)
+    }
+}
+
+fn headline(details: &Details, out: &mut dyn Write) -> fmt::Result {
+    let function = details.call.as_deref().and_then(function_called);
+    match (&details.what, function) {
+        (What::Message(message), _) => out.write_str(message),
+        (What::Fault(fault), _) => write!(out, "{}", fault.code),
+        (What::Returned(code), Some(function)) => write!(out, "{function} failed: {code}"),
+        (What::Returned(code), None) => write!(out, "a {} call failed: {code}", code.library),
+        (What::NotCalled, function) => {
+            write!(out, "{} could not be called", function.unwrap_or("CUDA"))?;
+            match &details.cause {
+                Some(Cause::Load(error)) => write!(out, ": {error}"),
+                _ => Ok(()),
+            }
+        }
+    }
+}
+
+fn cause_rows(cause: &Cause, details: &Details, f: &mut Formatter<'_>) -> fmt::Result {
+    match (cause, details.fault()) {
+        (Cause::Load(error), _) => {
+            if !matches!(details.what, What::NotCalled) {
+                row(f, "cause", error)?;
+            }
+            // The first line has been written by now.
+            let full = format!("{error:#}");
+            let mut lines = full.lines().skip(1);
+            lines.try_for_each(|line| row(f, "", &line))
+        }
+        (
+            Cause::Lost {
+                first, own_work, ..
+            },
+            Some(fault),
+        ) => {
+            row(f, "cause", &fault.code)?;
+            let verdict = if *own_work {
+                "The fault came while waiting for this call's work."
+            } else {
+                "This call is probably innocent: the fault was queued earlier."
+            };
+            row(f, "", &verdict)?;
+            if *first {
+                Ok(())
+            } else {
+                first_seen_row(fault, f)
+            }
+        }
+        (Cause::Lost { .. }, None) => Ok(()),
+    }
+}
+
+fn first_seen_row(fault: &Fault, f: &mut Formatter<'_>) -> fmt::Result {
+    let site = &fault.first_seen;
+    let function = site.function_called().unwrap_or("the check");
+    row(
+        f,
+        "",
+        &format_args!("It was first seen by {function} at {}.", site.location),
+    )
+}
+
+fn suspect_rows(suspects: &Suspects, f: &mut Formatter<'_>) -> fmt::Result {
+    let several = suspects.streams.len() > 1;
+    for (stream, operations) in &suspects.streams {
+        let mut heading = "suspect";
+        for run in operations.chunk_by(|a, b| a == b) {
+            let [operation, ..] = run else { continue };
+            row(f, std::mem::take(&mut heading), operation)?;
+            if run.len() > 1 {
+                write!(f, " ({} times)", run.len())?;
+            }
+            f.write_char(',')?;
+        }
+        let them = if operations.len() > 1 { "them" } else { "it" };
+        row(f, "", &format_args!("or untraced work just before {them}"))?;
+        if several {
+            write!(f, " on stream {stream:#x}")?;
+        }
+    }
+    if several {
+        row(
+            f,
+            "note",
+            &"Each of these streams had unfinished work; the trace cannot tell which one faulted.",
+        )?;
+    } else if suspects.traced && suspects.streams.is_empty() && suspects.gaps.is_empty() {
+        row(
+            f,
+            "suspect",
+            &"untraced work: every traced operation had finished",
+        )?;
+    }
+    suspects.gaps.iter().try_for_each(|gap| row(f, "note", gap))
+}
+
+fn suspects_in_brief(suspects: &Suspects, out: &mut dyn Write) -> fmt::Result {
+    let operations = suspects
+        .streams
+        .iter()
+        .flat_map(|(_, operations)| operations);
+    let count = operations.clone().count();
+    if count > SUSPECTS_ON_ONE_LINE {
+        return write!(out, "; the full report lists {count} suspects");
+    }
+    let mut separator = "; suspect:";
+    for operation in operations {
+        write!(out, "{separator} {operation}")?;
+        separator = "; or";
+    }
+    Ok(())
+}
+
+/// What the libraries said in their own words.
+fn library_rows(details: &Details, f: &mut Formatter<'_>) -> fmt::Result {
+    let own = details.code().and_then(|code| code.message.as_deref());
+    let of_fault = details
+        .fault()
+        .and_then(|fault| fault.code.message.as_deref());
+    for message in [own, of_fault.filter(|_| of_fault != own)]
+        .into_iter()
+        .flatten()
+    {
+        row(f, "message", &message)?;
+    }
+    details
+        .log
+        .iter()
+        .try_for_each(|line| row(f, "driver", line))
+}
+
+fn help_row(details: &Details, f: &mut Formatter<'_>) -> fmt::Result {
+    // After a fault, the returned status's own hint would send the reader the wrong way.
+    let code = details.fault().map(|fault| &fault.code).or(details.code());
+    let hint = code.and_then(|code| code.hint);
+    if !details.is_sticky() {
+        return hint.map_or(Ok(()), |hint| row(f, "help", &hint));
+    }
+    row(f, "help", &"The context is lost; restart the process.")?;
+    if let Some(hint) = hint {
+        write!(f, " {hint}")?;
+    }
+    if details.fault().is_some_and(|fault| !fault.suspects.traced) {
+        row(
+            f,
+            "",
+            &"Set CUDA_CHECK_MODE=trace to learn which operation faulted.",
+        )?;
+    }
+    Ok(())
+}
+
+/// Starts a line under `heading`, or continues the previous heading if it is empty.
+fn row(f: &mut Formatter<'_>, heading: &str, text: &dyn Display) -> fmt::Result {
+    write!(
+        f,
+        "\n{heading:>7}{}",
+        if heading.is_empty() { "  " } else { ": " }
+    )?;
+    write!(
+        Folded {
+            out: f,
+            line_break: "\n         "
+        },
+        "{text}"
+    )
+}
+
+/// Replaces the line breaks in text that came from elsewhere.
+struct Folded<'a> {
+    out: &'a mut dyn Write,
+    line_break: &'static str,
+}
+
+impl Write for Folded<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.chars().try_for_each(|character| match character {
+            '\n' => self.out.write_str(self.line_break),
+            '\r' => Ok(()),
+            _ => self.out.write_char(character),
+        })
+    }
+}
+
+impl Display for Code {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.name {
+            Some(name) => write!(f, "{name} ({})", self.number)?,
+            None => write!(f, "unknown {} status ({})", self.library, self.number)?,
+        }
+        self.description
+            .map_or(Ok(()), |description| write!(f, ": {description}"))
+    }
+}
+
+impl Display for Operation {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let location = self.site.location;
+        let Some(launch) = &self.launch else {
+            return write!(
+                f,
+                "{}, queued at {location}",
+                self.site.function_called().unwrap_or("the call")
+            );
+        };
+        write!(f, "kernel {}", launch.kernel)?;
+        for (name, [x, y, z]) in [("grid", launch.grid), ("block", launch.block)] {
+            write!(f, ", {name} ({x}, {y}, {z})")?;
+        }
+        write!(f, ", launched at {location}")
+    }
+}

@@ -1,0 +1,45 @@
+//! Dense linear algebra through cuBLAS, for `f32` and `f64`.
+//!
+//! Matrices are column-major. Lengths, strides and leading dimensions are checked before the call,
+//! and the borrow checker keeps outputs apart from inputs.
+//!
+//! ```no_run
+//! use cuda_check::blas::{Handle, Matrix, MatrixMut};
+//! use cuda_check::{Device, DeviceBuffer, Stream};
+//!
+//! let stream = Stream::new(Device::new(0)?)?;
+//! let blas = Handle::new(&stream)?;
+//! let a = DeviceBuffer::from_host(&stream, &[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+//! let mut c = DeviceBuffer::zeroed(&stream, 4)?;
+//! let matrix = Matrix::new(&a, 2, 3);
+//! blas.gemm(1.0, matrix, matrix.transposed(), 0.0, MatrixMut::new(&mut c, 2, 2))?;
+//! assert_eq!(c.to_vec()?, [35.0, 44.0, 44.0, 56.0]);
+//! assert_eq!(blas.dot(&a, &a)?, 91.0);
+//! # Ok::<(), cuda_check::Error>(())
+//! ```
+
+mod handle;
+mod matrix;
+mod routines;
+mod vector;
+
+pub use handle::Handle;
+pub use matrix::{Matrix, MatrixMut};
+pub use routines::Scalar;
+pub use vector::{Vector, VectorMut};
+
+use crate::error::{Caller, Error, Result};
+
+/// `value` as the `int` that cuBLAS takes. `what` and `name` say which number it is.
+#[inline]
+fn int(value: usize, what: &str, name: &str, at: Caller) -> Result<i32> {
+    i32::try_from(value).map_err(|_| {
+        Error::invalid(
+            at,
+            format_args!(
+                "the {what} of {name} is {value}, but cuBLAS takes at most {}",
+                i32::MAX
+            ),
+        )
+    })
+}

@@ -1,0 +1,344 @@
+//! Devices and their primary contexts.
+
+use std::panic::Location;
+use std::sync::Mutex;
+use std::{fmt, ptr};
+
+use cuda_check_sys::cudart::cudaDeviceAttr;
+use cuda_check_sys::driver::{self, CUdevice, CUdevice_attribute};
+
+use super::LaunchLimits;
+use crate::checks::call;
+use crate::diagnosis::context::{Context, Entered, ask};
+use crate::diagnosis::{lock, query, trace};
+use crate::error::{Caller, Error, Result};
+
+/// The primary contexts that this process has retained. Like the runtime, it never releases them:
+/// the last release would destroy a context that takes hundreds of milliseconds to make.
+static RETAINED: Mutex<Vec<(Device, Context)>> = Mutex::new(Vec::new());
+
+/// A GPU. Handles made on it use its primary context, which the runtime uses too.
+///
+/// Naming a device, or asking for its properties, creates no context.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "CUdevice")]
+pub struct Device(CUdevice);
+
+/// A device's memory, in bytes. Displays as total, used and free MiB.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryInfo {
+    /// What can still be allocated.
+    pub free: usize,
+    /// All of the device's memory.
+    pub total: usize,
+}
+
+impl Device {
+    /// The number of visible devices.
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) without a driver or a device.
+    #[track_caller]
+    #[doc(alias = "cuDeviceGetCount", alias = "cudaGetDeviceCount")]
+    pub fn count() -> Result<usize> {
+        let (at, mut count) = (Location::caller(), 0);
+        initialise(at)?;
+        // SAFETY: `count` is valid for a write.
+        unsafe { call!(at, driver::cuDeviceGetCount(&mut count)) }?;
+        Ok(usize::try_from(count).unwrap_or(0))
+    }
+
+    /// The device with this number, counted from 0.
+    ///
+    /// # Errors
+    ///
+    /// If there is no driver, or no such device.
+    #[track_caller]
+    #[doc(alias = "cuDeviceGet")]
+    pub fn new(ordinal: usize) -> Result<Self> {
+        let (at, mut device) = (Location::caller(), 0);
+        let ordinal = i32::try_from(ordinal)
+            .map_err(|_| Error::invalid(at, format_args!("there is no device {ordinal}")))?;
+        initialise(at)?;
+        // SAFETY: `device` is valid for a write.
+        unsafe {
+            call!(
+                at,
+                driver::cuDeviceGet(&mut device, ordinal),
+                "choosing device {ordinal}"
+            )
+        }?;
+        Ok(Self(device))
+    }
+
+    /// The device that runtime calls on this thread go to: that of the current context, or else 0.
+    ///
+    /// # Errors
+    ///
+    /// If there is no driver, or no device.
+    #[track_caller]
+    #[doc(alias = "cuCtxGetDevice", alias = "cudaGetDevice")]
+    pub fn current() -> Result<Self> {
+        let first = Self::new(0)?;
+        match Context::current() {
+            Some(_) => Self::of_current_context(Location::caller()),
+            None => Ok(first),
+        }
+    }
+
+    /// Makes this the device that runtime calls on this thread go to. The handles do not need it.
+    ///
+    /// # Errors
+    ///
+    /// If the device's context cannot be made.
+    #[track_caller]
+    #[doc(alias = "cuCtxSetCurrent", alias = "cudaSetDevice")]
+    pub fn set_current(self) -> Result<()> {
+        let at = Location::caller();
+        let context = self.context(at)?;
+        // SAFETY: the context is retained for good.
+        unsafe { call!(at, driver::cuCtxSetCurrent(context.0)) }
+    }
+
+    /// The device's number.
+    pub fn ordinal(self) -> usize {
+        self.0.unsigned_abs() as usize
+    }
+
+    /// The product name, such as "NVIDIA H100 80GB HBM3".
+    ///
+    /// # Errors
+    ///
+    /// If the driver refuses, as in a forked child.
+    #[track_caller]
+    #[doc(alias = "cuDeviceGetName")]
+    pub fn name(self) -> Result<String> {
+        let at = Location::caller();
+        query::name(self.0).map_err(|refusal| refusal.at(at))
+    }
+
+    /// The compute capability, as major and minor.
+    ///
+    /// # Errors
+    ///
+    /// If the driver refuses, as in a forked child.
+    #[track_caller]
+    pub fn capability(self) -> Result<(u32, u32)> {
+        let major = self.attribute(cudaDeviceAttr::cudaDevAttrComputeCapabilityMajor)?;
+        let minor = self.attribute(cudaDeviceAttr::cudaDevAttrComputeCapabilityMinor)?;
+        Ok((major.unsigned_abs(), minor.unsigned_abs()))
+    }
+
+    /// Any of the device's attributes.
+    ///
+    /// # Errors
+    ///
+    /// If the driver does not know the attribute.
+    #[track_caller]
+    #[doc(alias = "cuDeviceGetAttribute", alias = "cudaDeviceGetAttribute")]
+    pub fn attribute(self, attribute: cudaDeviceAttr) -> Result<i32> {
+        // The runtime and the driver number attributes alike.
+        let (at, attribute, mut value) = (Location::caller(), CUdevice_attribute(attribute.0), 0);
+        // SAFETY: `value` is valid for a write; the driver checks the other two numbers.
+        unsafe {
+            call!(
+                at,
+                driver::cuDeviceGetAttribute(&mut value, attribute, self.0),
+                "attribute {}",
+                attribute.0
+            )
+        }?;
+        Ok(value)
+    }
+
+    /// The largest grid, block and shared memory that a launch may ask for.
+    ///
+    /// # Errors
+    ///
+    /// If the driver refuses, as in a forked child.
+    #[track_caller]
+    pub fn launch_limits(self) -> Result<LaunchLimits> {
+        LaunchLimits::of(self)
+    }
+
+    /// The size of the device's memory in bytes. Unlike [`memory_info`](Self::memory_info), it
+    /// needs no context.
+    ///
+    /// # Errors
+    ///
+    /// If the driver refuses, as in a forked child.
+    #[track_caller]
+    #[doc(alias = "cuDeviceTotalMem")]
+    pub fn total_memory(self) -> Result<usize> {
+        let mut bytes = 0;
+        // SAFETY: `bytes` is valid for a write.
+        unsafe {
+            call!(
+                Location::caller(),
+                driver::cuDeviceTotalMem(&mut bytes, self.0)
+            )
+        }?;
+        Ok(bytes)
+    }
+
+    /// Free and total memory.
+    ///
+    /// # Errors
+    ///
+    /// If the device's context cannot be made, or is lost.
+    #[track_caller]
+    #[doc(alias = "cuMemGetInfo", alias = "cudaMemGetInfo")]
+    pub fn memory_info(self) -> Result<MemoryInfo> {
+        let (at, mut free, mut total) = (Location::caller(), 0, 0);
+        let _entered = enter(self.context(at)?, at)?;
+        // SAFETY: both are valid for a write.
+        unsafe { call!(at, driver::cuMemGetInfo(&mut free, &mut total)) }?;
+        Ok(MemoryInfo { free, total })
+    }
+
+    /// Waits for all work on the device.
+    ///
+    /// # Errors
+    ///
+    /// The fault of any of that work. It is refused while one of the device's
+    /// [`Stream`](crate::Stream)s captures a graph, which the wait would ruin.
+    #[track_caller]
+    #[doc(alias = "cuCtxSynchronize", alias = "cudaDeviceSynchronize")]
+    pub fn synchronize(self) -> Result<()> {
+        let at = Location::caller();
+        super::stream::synchronize_all(self.context(at)?, at)
+    }
+
+    /// Destroys all of the device's state in this process. A lost context stays lost.
+    ///
+    /// # Safety
+    ///
+    /// Nothing made on the device is used or dropped afterwards, by any library or thread. That
+    /// includes this crate's handles, and the memory of a [`PinnedBuffer`](crate::PinnedBuffer).
+    ///
+    /// # Errors
+    ///
+    /// If the driver refuses.
+    #[track_caller]
+    #[doc(alias = "cuDevicePrimaryCtxReset", alias = "cudaDeviceReset")]
+    pub unsafe fn reset(self) -> Result<()> {
+        super::release::retry_deferred(None);
+        // SAFETY: the caller vouches that the state is no longer used.
+        unsafe { call!(Location::caller(), driver::cuDevicePrimaryCtxReset(self.0)) }?;
+        if let Some(context) = self.retained() {
+            trace::forget(context);
+        }
+        Ok(())
+    }
+
+    /// The driver's handle, which is also the runtime's device number.
+    pub fn as_raw(self) -> CUdevice {
+        self.0
+    }
+
+    /// The same as [`as_raw`](Self::as_raw): a device is not owned.
+    pub fn into_raw(self) -> CUdevice {
+        self.0
+    }
+
+    /// The device with this handle or runtime number.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such device.
+    #[track_caller]
+    pub fn from_raw(device: CUdevice) -> Result<Self> {
+        let at = Location::caller();
+        Self::new(
+            usize::try_from(device)
+                .map_err(|_| Error::invalid(at, format_args!("there is no device {device}")))?,
+        )
+    }
+
+    fn of_current_context(at: Caller) -> Result<Self> {
+        query::device().map(Self).map_err(|refusal| refusal.at(at))
+    }
+
+    /// The device of a context that came from elsewhere. If that may be the primary context, it is
+    /// retained, so that its other users cannot end it.
+    pub(super) fn adopt(context: Context, at: Caller) -> Result<Self> {
+        let _entered = enter(context, at)?;
+        let device = Self::of_current_context(at)?;
+        if device.is_active(at)? {
+            device.context(at)?;
+        }
+        Ok(device)
+    }
+
+    /// The primary context, which is made now if need be.
+    pub(super) fn context(self, at: Caller) -> Result<Context> {
+        // A reset leaves the context inactive until it is retained again.
+        let active = self.is_active(at)?;
+        let known = self.retained();
+        if let Some(context) = known.filter(|_| active) {
+            return Ok(context);
+        }
+        let mut context = ptr::null_mut();
+        // SAFETY: `context` is valid for a write.
+        unsafe {
+            call!(
+                at,
+                driver::cuDevicePrimaryCtxRetain(&mut context, self.0),
+                "starting device {}",
+                self.0
+            )
+        }?;
+        let mut retained = lock(&RETAINED);
+        retained.retain(|(device, _)| *device != self);
+        retained.push((self, Context(context)));
+        Ok(Context(context))
+    }
+
+    fn retained(self) -> Option<Context> {
+        lock(&RETAINED)
+            .iter()
+            .find(|(device, _)| *device == self)
+            .map(|(_, context)| *context)
+    }
+
+    fn is_active(self, at: Caller) -> Result<bool> {
+        let (mut flags, mut active) = (0, 0);
+        // SAFETY: both are valid for a write.
+        unsafe {
+            ask!(driver::cuDevicePrimaryCtxGetState(
+                self.0,
+                &mut flags,
+                &mut active
+            ))
+        }
+        .map_err(|refusal| refusal.at(at))?;
+        Ok(active != 0)
+    }
+}
+
+fn initialise(at: Caller) -> Result<()> {
+    // SAFETY: 0 is the only valid argument, and the call may be repeated.
+    unsafe { call!(at, driver::cuInit(0)) }
+}
+
+/// Makes `context` current until the guard is dropped.
+#[inline]
+pub(super) fn enter(context: Context, at: Caller) -> Result<Entered> {
+    context.enter().map_err(|refusal| refusal.at(at))
+}
+
+impl MemoryInfo {
+    /// What all processes have allocated.
+    pub fn used(&self) -> usize {
+        self.total.saturating_sub(self.free)
+    }
+}
+
+impl fmt::Display for MemoryInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [total, used, free] = [self.total, self.used(), self.free].map(|bytes| bytes >> 20);
+        write!(f, "{total} MiB total, {used} MiB used, {free} MiB free")
+    }
+}

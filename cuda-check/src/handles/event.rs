@@ -1,0 +1,193 @@
+//! Events.
+
+use std::panic::Location;
+use std::time::Duration;
+use std::{fmt, ptr};
+
+use cuda_check_sys::cudart::cudaEvent_t;
+use cuda_check_sys::driver::{self, CUevent_flags};
+
+use super::device::enter;
+use super::release::{Owned, Resource};
+use super::{Device, StreamRef, require};
+use crate::checks::call;
+use crate::checks::outcome::poll;
+use crate::diagnosis::context::Context;
+use crate::error::{Caller, Error, Result};
+
+/// A point in a stream's work, to wait for, poll or time. Until it is recorded it counts as done.
+#[doc(alias = "CUevent", alias = "cudaEvent_t")]
+pub struct Event(Owned<RawEvent>);
+
+struct RawEvent(cudaEvent_t);
+
+// SAFETY: the pointer is an opaque handle, and the driver serialises calls on one event.
+unsafe impl Send for RawEvent {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for RawEvent {}
+
+impl Event {
+    /// A new event, for streams of `device`.
+    ///
+    /// # Errors
+    ///
+    /// If the device's context cannot be made, or is lost.
+    #[track_caller]
+    #[doc(alias = "cuEventCreate", alias = "cudaEventCreate")]
+    pub fn new(device: Device) -> Result<Self> {
+        let at = Location::caller();
+        Self::in_context(device.context(at)?, at)
+    }
+
+    /// The caller keeps `context` alive for as long as the event.
+    pub(super) fn in_context(context: Context, at: Caller) -> Result<Self> {
+        let _entered = enter(context, at)?;
+        let (mut event, flags) = (
+            ptr::null_mut(),
+            CUevent_flags::CU_EVENT_DEFAULT.0.cast_unsigned(),
+        );
+        // SAFETY: `event` is valid for a write.
+        unsafe { call!(at, driver::cuEventCreate(&mut event, flags)) }?;
+        // SAFETY: the event is new, and was made in `context`.
+        Ok(Self(unsafe { Owned::new(RawEvent(event), context, at) }))
+    }
+
+    /// Takes ownership of an event.
+    ///
+    /// # Safety
+    ///
+    /// The event is valid, was made in the primary context of `device`, and nothing else destroys
+    /// it.
+    ///
+    /// # Errors
+    ///
+    /// If the context cannot be retained. The event then remains the caller's.
+    #[track_caller]
+    pub unsafe fn from_raw(event: cudaEvent_t, device: Device) -> Result<Self> {
+        let at = Location::caller();
+        // SAFETY: the caller hands the event over, and its context is retained for good.
+        Ok(Self(unsafe {
+            Owned::new(RawEvent(event), device.context(at)?, at)
+        }))
+    }
+
+    /// The raw event, which stays owned by this handle.
+    #[inline]
+    pub fn as_raw(&self) -> cudaEvent_t {
+        self.0.0
+    }
+
+    /// Gives up ownership.
+    pub fn into_raw(self) -> cudaEvent_t {
+        self.0.into_inner().0
+    }
+
+    /// Sets the event to the end of the work queued on `stream` so far.
+    ///
+    /// # Errors
+    ///
+    /// If the stream is of another device or is capturing, or the context is lost.
+    #[track_caller]
+    #[doc(alias = "cuEventRecord", alias = "cudaEventRecord")]
+    pub fn record<'a>(&self, stream: impl Into<StreamRef<'a>>) -> Result<()> {
+        let (at, stream, event) = (Location::caller(), stream.into(), self.as_raw());
+        require!(
+            at,
+            stream.queue().context == self.0.context(),
+            "the event is of another device or context than stream {:p}",
+            stream.as_raw()
+        );
+        let _entered = stream.begin(at)?;
+        // SAFETY: the event and the stream are alive.
+        unsafe { call!(at, driver::cuEventRecord(event, stream.as_raw())) }
+    }
+
+    /// Waits for the work before the event.
+    ///
+    /// # Errors
+    ///
+    /// The fault of any work in the context.
+    #[track_caller]
+    #[doc(alias = "cuEventSynchronize", alias = "cudaEventSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        let (at, event) = (Location::caller(), self.as_raw());
+        let _entered = enter(self.0.context(), at)?;
+        // SAFETY: the event is alive.
+        unsafe { call!(at, driver::cuEventSynchronize(event)) }
+    }
+
+    /// Whether the work before the event has finished. It does not wait.
+    ///
+    /// # Errors
+    ///
+    /// The fault of any work in the context.
+    #[track_caller]
+    #[doc(alias = "cuEventQuery", alias = "cudaEventQuery")]
+    pub fn is_done(&self) -> Result<bool> {
+        let (at, event) = (Location::caller(), self.as_raw());
+        let _entered = enter(self.0.context(), at)?;
+        // SAFETY: the event is alive.
+        poll("driver::cuEventQuery(event)", at, || unsafe {
+            driver::cuEventQuery(event)
+        })
+    }
+
+    /// The GPU's time from `start` to this event.
+    ///
+    /// # Errors
+    ///
+    /// [`NotReady`](crate::ErrorKind::NotReady) until both are done. Also if either was never
+    /// recorded, or `start` came later or is of another device.
+    #[track_caller]
+    #[doc(alias = "cuEventElapsedTime", alias = "cudaEventElapsedTime")]
+    pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+        let (at, mut milliseconds) = (Location::caller(), 0.0);
+        require!(
+            at,
+            start.0.context() == self.0.context(),
+            "the two events are of different devices"
+        );
+        let _entered = enter(self.0.context(), at)?;
+        let (start, end) = (start.as_raw(), self.as_raw());
+        // SAFETY: both events are alive, and `milliseconds` is valid for a write.
+        unsafe {
+            call!(
+                at,
+                driver::cuEventElapsedTime(&mut milliseconds, start, end)
+            )
+        }?;
+        Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).map_err(|_| {
+            Error::invalid(
+                at,
+                format_args!("the start event came {} ms after this one", -milliseconds),
+            )
+        })
+    }
+
+    /// Destroys the event.
+    ///
+    /// # Errors
+    ///
+    /// The failure that `Drop` would have given to the warning hook.
+    #[track_caller]
+    #[doc(alias = "cuEventDestroy", alias = "cudaEventDestroy")]
+    pub fn close(self) -> Result<()> {
+        self.0.close(Location::caller())
+    }
+}
+
+impl Resource for RawEvent {
+    const NAME: &'static str = "an event";
+
+    unsafe fn release(&mut self, at: Caller) -> Result<()> {
+        let event = self.0;
+        // SAFETY: the event is owned and not used again; queued work keeps what it needs of it.
+        unsafe { call!(at, driver::cuEventDestroy(event)) }
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Event").field(&self.as_raw()).finish()
+    }
+}

@@ -1,0 +1,331 @@
+//! Kernels and their launch.
+
+use std::ffi::c_void;
+use std::panic::Location;
+use std::sync::Arc;
+use std::{fmt, mem, ptr};
+
+use cuda_check_sys::__private::driver_log;
+use cuda_check_sys::driver::{self, CUfunction, CUfunction_attribute, CUresult};
+
+use super::arguments::{Argument, Private, Value};
+use super::device::enter;
+use super::launch::Excess;
+use super::{KernelArgs, LaunchConfig, LaunchLimits, Module, StreamRef, require};
+use crate::checks::call;
+use crate::checks::outcome::{checked, labelled};
+use crate::checks::queued::{self, SafeStream};
+use crate::diagnosis::context::ask;
+use crate::error::{Caller, Error, Launch, Operation, Result, Site};
+
+/// No kernel has more parameters: together they take at most 32,764 bytes.
+const MOST_PARAMETERS: usize = 1 << 15;
+
+const LAUNCH: &str = "driver::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared_bytes, stream, arguments, null)";
+
+/// A kernel of a [`Module`], which it keeps alive.
+#[derive(Clone)]
+#[doc(alias = "CUfunction")]
+pub struct Kernel {
+    function: CUfunction,
+    module: Module,
+    name: Arc<str>,
+    /// The device's limits, narrowed to this kernel's as they were when it was looked up.
+    limits: LaunchLimits,
+    /// Each parameter's size, where the driver can tell (12.4 and later).
+    parameters: Option<Arc<[usize]>>,
+}
+
+// SAFETY: the pointer is an opaque handle that the driver accepts from any thread.
+unsafe impl Send for Kernel {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Kernel {}
+
+impl Kernel {
+    /// Wraps a function of `module`. Reports call it `name`.
+    ///
+    /// # Safety
+    ///
+    /// `function` is a valid function of that module.
+    ///
+    /// # Errors
+    ///
+    /// If the kernel's limits cannot be read.
+    #[track_caller]
+    pub unsafe fn from_raw(function: CUfunction, module: &Module, name: &str) -> Result<Self> {
+        let at = Location::caller();
+        let limits = module.device().launch_limits()?;
+        let mut kernel = Self {
+            function,
+            module: module.clone(),
+            name: name.into(),
+            limits,
+            parameters: None,
+        };
+        let _entered = enter(module.context(), at)?;
+        kernel.limits = kernel.current_limits(at)?;
+        kernel.parameters = kernel.parameter_sizes();
+        Ok(kernel)
+    }
+
+    /// The raw function, which is valid while the module is loaded.
+    pub fn as_raw(&self) -> CUfunction {
+        self.function
+    }
+
+    /// Gives the raw function, and leaves its module loaded for good.
+    pub fn into_raw(self) -> CUfunction {
+        mem::forget(self.module);
+        self.function
+    }
+
+    /// The name that the kernel was looked up by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Lets launches ask for this much dynamic shared memory. Above 48 KiB, CUDA requires it.
+    ///
+    /// # Errors
+    ///
+    /// If the device does not have that much for a block.
+    #[track_caller]
+    #[doc(alias = "cuFuncSetAttribute", alias = "cudaFuncSetAttribute")]
+    pub fn allow_shared_bytes(&mut self, bytes: u32) -> Result<()> {
+        let (at, function) = (Location::caller(), self.function);
+        let (attribute, value) = (
+            CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            i32::try_from(bytes).unwrap_or(i32::MAX),
+        );
+        let _entered = enter(self.module.context(), at)?;
+        // SAFETY: the function's module is alive.
+        unsafe {
+            call!(
+                at,
+                driver::cuFuncSetAttribute(function, attribute, value),
+                "allowing kernel {} {bytes} bytes of shared memory",
+                self.name
+            )
+        }?;
+        self.limits.shared_bytes = bytes;
+        Ok(())
+    }
+
+    /// Queues the kernel on `stream`, which may be capturing a graph.
+    ///
+    /// ```no_run
+    /// # use cuda_check::{Device, DeviceBuffer, LaunchConfig, Module, Stream};
+    /// # let (device, ptx) = (Device::new(0)?, "");
+    /// # let stream = Stream::new(device)?;
+    /// let scale = Module::from_ptx(device, ptx)?.kernel("scale")?;
+    /// let mut values = DeviceBuffer::<f32>::zeroed(&stream, 1000)?;
+    /// // SAFETY: `scale(float*, float, unsigned n)` touches the first `n` elements.
+    /// unsafe { scale.launch(&stream, LaunchConfig::linear(1000, 256), (&mut values, 2.0_f32, 1000_u32)) }?;
+    /// # Ok::<(), cuda_check::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// The arguments match the kernel's parameters, and with this grid and block the kernel stays
+    /// within the memory that it is given, writes only to what is borrowed mutably, and has no data
+    /// race. A graph that captures the launch is not run after that memory or the module is gone.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the launch passes a limit, memory
+    /// belongs to another stream, or, from driver 12.4 on, the arguments differ from the parameters
+    /// in number or size. A fault in the kernel comes later; see [`Mode`](crate::Mode).
+    #[inline]
+    #[track_caller]
+    #[doc(alias = "cuLaunchKernel", alias = "cudaLaunchKernel")]
+    pub unsafe fn launch<'a>(
+        &self,
+        stream: impl Into<StreamRef<'a>>,
+        config: LaunchConfig,
+        arguments: impl KernelArgs,
+    ) -> Result<()> {
+        let (at, stream) = (Location::caller(), stream.into());
+        // SAFETY: the caller's promise.
+        let launched = arguments.with(
+            |arguments, pointers| unsafe { self.queue(stream, &config, arguments, pointers, at) },
+            Private(()),
+        );
+        launched.map_err(|error| self.describe(error, &config))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch). `pointers` is as long as `arguments`.
+    unsafe fn queue(
+        &self,
+        stream: StreamRef<'_>,
+        config: &LaunchConfig,
+        arguments: &[Argument<'_>],
+        pointers: &mut [*mut c_void],
+        at: Caller,
+    ) -> Result<()> {
+        let context = self.module.context();
+        require!(
+            at,
+            stream.queue().context == context,
+            "stream {:p} is not of device {}, where the kernel is loaded",
+            stream.as_raw(),
+            self.module.device().ordinal()
+        );
+        self.check_arguments(stream, arguments, at)?;
+        if self.limits.excess(config).is_some() {
+            self.check_limits_afresh(config, at)?;
+        }
+        for (pointer, argument) in pointers.iter_mut().zip(arguments) {
+            *pointer = argument.bytes().as_ptr().cast_mut().cast();
+        }
+        let LaunchConfig {
+            grid,
+            block,
+            shared_bytes,
+        } = *config;
+        let ([gx, gy, gz], [bx, by, bz]) = (grid, block);
+        let _entered = enter(context, at)?;
+        let pending = queued::begin(stream.target(), || Operation {
+            site: Site::at(LAUNCH, at),
+            launch: Some(Launch {
+                kernel: Arc::clone(&self.name),
+                grid,
+                block,
+            }),
+        });
+        // SAFETY: the function and the stream are alive, and the driver copies each argument before
+        // it returns. The caller answers for what the kernel does.
+        let launch = || unsafe {
+            driver::cuLaunchKernel(
+                self.function,
+                gx,
+                gy,
+                gz,
+                bx,
+                by,
+                bz,
+                shared_bytes,
+                stream.as_raw(),
+                pointers.as_mut_ptr(),
+                ptr::null_mut(),
+            )
+        };
+        queued::finish(pending, checked(LAUNCH, at, launch))
+    }
+
+    #[inline]
+    fn check_arguments(
+        &self,
+        stream: StreamRef<'_>,
+        arguments: &[Argument<'_>],
+        at: Caller,
+    ) -> Result<()> {
+        if let Some(sizes) = &self.parameters {
+            require!(
+                at,
+                arguments.len() == sizes.len(),
+                "the kernel takes {} arguments, but {} were given",
+                sizes.len(),
+                arguments.len()
+            );
+            for ((argument, &size), number) in arguments.iter().zip(&**sizes).zip(1_usize..) {
+                let given = argument.bytes().len();
+                require!(
+                    at,
+                    given == size,
+                    "argument {number} has {given} bytes, but the kernel's parameter has {size}"
+                );
+            }
+        }
+        for (argument, number) in arguments.iter().zip(1_usize..) {
+            if let Value::Memory(_, owner) = argument.0 {
+                stream.require_own(format_args!("argument {number}"), owner, at)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The shared memory limit can be raised through a clone or the raw function, so the driver has
+    /// the last word on that one.
+    #[cold]
+    fn check_limits_afresh(&self, config: &LaunchConfig, at: Caller) -> Result<()> {
+        let mut excess = self.limits.excess(config);
+        if let Some(Excess::SharedBytes { .. }) = excess {
+            let _entered = enter(self.module.context(), at)?;
+            excess = self.current_limits(at)?.excess(config);
+        }
+        excess.map_or(Ok(()), |excess| {
+            Err(Error::invalid(at, format_args!("{excess}")))
+        })
+    }
+
+    #[cold]
+    fn describe(&self, error: Error, config: &LaunchConfig) -> Error {
+        let ([gx, gy, gz], [bx, by, bz]) = (config.grid, config.block);
+        labelled(
+            error,
+            format_args!(
+                "launching kernel {}, grid ({gx}, {gy}, {gz}), block ({bx}, {by}, {bz})",
+                self.name
+            ),
+        )
+    }
+
+    /// The context is current.
+    fn current_limits(&self, at: Caller) -> Result<LaunchLimits> {
+        let read = |attribute: CUfunction_attribute| {
+            let (function, mut value) = (self.function, 0);
+            // SAFETY: the function's module is alive, and `value` is valid for a write.
+            unsafe {
+                call!(
+                    at,
+                    driver::cuFuncGetAttribute(&mut value, attribute, function)
+                )
+            }
+            .map(|()| value.unsigned_abs())
+        };
+        Ok(LaunchLimits {
+            threads_per_block: read(CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            shared_bytes: read(
+                CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            )?,
+            ..self.limits
+        })
+    }
+
+    /// The context is current.
+    fn parameter_sizes(&self) -> Option<Arc<[usize]>> {
+        let mut sizes = Vec::new();
+        for index in 0..MOST_PARAMETERS {
+            let (mut offset, mut size) = (0, 0);
+            // SAFETY: the function's module is alive, and both are valid for a write.
+            match unsafe {
+                ask!(driver::cuFuncGetParamInfo(
+                    self.function,
+                    index,
+                    &mut offset,
+                    &mut size
+                ))
+            } {
+                Ok(()) => sizes.push(size),
+                // Asking past the last parameter is the only way to count them, and is logged.
+                Err(refusal) => {
+                    driver_log::clear();
+                    return (refusal.status() == Some(CUresult::CUDA_ERROR_INVALID_VALUE))
+                        .then(|| sizes.into());
+                }
+            }
+        }
+        None
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel")
+            .field("name", &self.name)
+            .field("module", &self.module)
+            .finish_non_exhaustive()
+    }
+}
