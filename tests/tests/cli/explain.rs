@@ -172,6 +172,7 @@ fn a_near_miss_gets_the_likeliest_name_first() {
             "CUBLAS_STATUS_EXECUTION_FAILED",
         ),
         ("cudaErrorNoKernelImage", "cudaErrorNoKernelImageForDevice"),
+        ("cudaErrorMisalined", "cudaErrorMisalignedAddress"),
         ("misaligned", "cudaErrorMisalignedAddress"),
     ] {
         assert_refuses(&[typed], &format!("Did you mean:\n  {meant} "));

@@ -182,8 +182,10 @@ fn near_misses(words: &[String], only: Option<Library>) -> Vec<&'static Entry> {
             let short = entry.short_key();
             let typos =
                 strsim::osa_distance(&key, &entry.key).min(strsim::osa_distance(&key, short));
-            let is_part = key.len() >= 4 && short.contains(&key)
-                || key.len() >= 12 && entry.key.contains(&key);
+            // A name that was cut short may have a typo as well.
+            let start = entry.key.get(..key.len() + 1).unwrap_or(&entry.key);
+            let is_part = (key.len() >= 4 && short.contains(&key))
+                || (key.len() >= 13 && strsim::osa_distance(&key, start) <= 1);
             // Among equals, the spelling with the same underscores comes first.
             let spelling = strsim::osa_distance(word, &entry.name.to_ascii_lowercase());
             (typos <= short.len().div_ceil(4) || is_part).then_some(((typos, spelling), entry))
