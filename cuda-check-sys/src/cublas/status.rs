@@ -1,7 +1,7 @@
 //! What each status means.
 
 use super::cublasStatus_t;
-use crate::status::{Row, Status, Table, from_table, pack, rows};
+use crate::status::{Row, Status, Table, from_table, message, pack, rows};
 
 impl Status for cublasStatus_t {
     const LIBRARY: &'static str = "cublas";
@@ -10,6 +10,12 @@ impl Status for cublasStatus_t {
 
     fn may_hide_out_of_memory(self) -> bool {
         self == Self::CUBLAS_STATUS_NOT_INITIALIZED
+    }
+
+    fn library_message(self) -> Option<String> {
+        super::LIBRARY.loaded()?;
+        // SAFETY: the function takes any number, and gives null or a static C string.
+        unsafe { message(super::cublasGetStatusString(self).ok()?) }
     }
 }
 

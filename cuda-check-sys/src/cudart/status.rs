@@ -1,12 +1,18 @@
 //! What each status means.
 
 use super::cudaError_t;
-use crate::status::{Row, Status, Table, from_table, pack, rows};
+use crate::status::{Row, Status, Table, from_table, message, pack, rows};
 
 impl Status for cudaError_t {
     const LIBRARY: &'static str = "cudart";
 
     from_table!(TABLE);
+
+    fn library_message(self) -> Option<String> {
+        super::LIBRARY.loaded()?;
+        // SAFETY: the function takes any number, and gives null or a static C string.
+        unsafe { message(super::cudaGetErrorString(self).ok()?) }
+    }
 }
 
 static TABLE: Table = pack!(cudaError_t, ROWS);

@@ -1,12 +1,21 @@
 //! What each status means.
 
 use super::CUresult;
-use crate::status::{Row, Status, Table, from_table, pack, rows};
+use crate::status::{Row, Status, Table, from_table, message, pack, rows};
 
 impl Status for CUresult {
     const LIBRARY: &'static str = "driver";
 
     from_table!(TABLE);
+
+    fn library_message(self) -> Option<String> {
+        super::LIBRARY.loaded()?;
+        let mut text = std::ptr::null();
+        // SAFETY: the function takes any number, and `text` is valid for a write.
+        let status = unsafe { super::cuGetErrorString(self, &mut text) }.ok()?;
+        // SAFETY: a call that succeeds leaves null or a static C string.
+        status.is_success().then(|| unsafe { message(text) })?
+    }
 }
 
 static TABLE: Table = pack!(CUresult, ROWS);

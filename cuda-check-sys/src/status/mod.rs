@@ -1,9 +1,11 @@
 //! What a library's return codes mean.
 
 mod codes;
+mod message;
 mod table;
 
 pub(crate) use codes::{codes, debug, display};
+pub(crate) use message::message;
 pub(crate) use table::{Packed, Row, Table, from_table, pack, rows, text_length};
 
 /// A library's return code.

@@ -144,7 +144,7 @@ fn describe(status: i32) -> (&'static CStr, &'static CStr) {
         INVALID_VALUE => (c"CUBLAS_STATUS_INVALID_VALUE", c"bad parameter"),
         EXECUTION_FAILED => (c"CUBLAS_STATUS_EXECUTION_FAILED", c"did not run"),
         INTERNAL_ERROR => (c"CUBLAS_STATUS_INTERNAL_ERROR", c"failed inside"),
-        _ => (c"<unknown>", c"<unknown>"),
+        _ => (c"<unknown>", c"unrecognized status"),
     }
 }
 

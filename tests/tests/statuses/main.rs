@@ -1,5 +1,7 @@
 //! The status tables, which need no CUDA.
 
+#[cfg(target_os = "linux")]
+mod messages;
 mod reference;
 mod tables;
 
