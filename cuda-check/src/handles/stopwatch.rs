@@ -3,6 +3,8 @@
 use std::panic::Location;
 use std::time::{Duration, Instant};
 
+use cuda_check_sys::cudart::cudaEvent_t;
+
 use super::stream::synchronize_all;
 use super::{Event, Stream};
 use crate::error::Result;
@@ -42,6 +44,36 @@ impl Stopwatch {
             started,
             stream: stream.clone(),
         })
+    }
+
+    /// Takes ownership of a recorded event as the GPU's start. The host's clock starts now.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Event::from_raw`] on the stream's device.
+    ///
+    /// # Errors
+    ///
+    /// As [`Event::from_raw`].
+    #[track_caller]
+    pub unsafe fn from_raw(start: cudaEvent_t, stream: &Stream) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let start = unsafe { Event::from_raw(start, stream.device()) }?;
+        Ok(Self {
+            start,
+            started: Instant::now(),
+            stream: stream.clone(),
+        })
+    }
+
+    /// The event that marks the start, which stays owned by this handle.
+    pub fn as_raw(&self) -> cudaEvent_t {
+        self.start.as_raw()
+    }
+
+    /// Gives up ownership of the event that marks the start.
+    pub fn into_raw(self) -> cudaEvent_t {
+        self.start.into_raw()
     }
 
     /// Waits until the device is idle, then gives the host's time since the start.
