@@ -1,5 +1,7 @@
 //! The `cuda-check` command, run as a user runs it.
 
+#[cfg(target_os = "linux")]
+mod doctor;
 mod explain;
 mod logs;
 mod terminal;

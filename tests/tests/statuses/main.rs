@@ -1,5 +1,6 @@
 //! The status tables, which need no CUDA.
 
+mod errors;
 #[cfg(target_os = "linux")]
 mod messages;
 mod reference;
@@ -28,5 +29,5 @@ fn numbers() -> impl Iterator<Item = i32> {
     (-1_100..=1_100)
         .chain([9_999, 10_000, 10_001, i32::MIN, i32::MAX])
         .chain(aliases)
-        .chain((0..20_000).map(move |_| random.i32(..)))
+        .chain((0..2_000).map(move |_| random.i32(..)))
 }

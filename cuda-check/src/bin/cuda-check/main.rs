@@ -1,6 +1,7 @@
 //! The `cuda-check` command.
 
 mod catalog;
+mod doctor;
 mod explain;
 mod output;
 
@@ -19,12 +20,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show which CUDA is found and why, try it on each GPU, and say what to fix
+    Doctor(doctor::Arguments),
     /// Say what a status means and what to do about it. Needs no CUDA
     Explain(explain::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
+        Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
     };
     match outcome {

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 pub const STRONG: Style = Style::new().bold();
 pub const LABEL: Style = AnsiColor::Cyan.on_default();
+pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// Prints `text`, and tells whether anyone still reads: a closed pipe is no failure.

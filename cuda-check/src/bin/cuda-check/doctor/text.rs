@@ -1,0 +1,121 @@
+//! The report for people.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::Report;
+use super::devices::{Gpu, Outcome};
+use super::installation::{Installation, Library};
+use crate::output::{BAD, GOOD, STRONG};
+
+/// All that follows the installation: the devices and what to fix.
+pub struct Findings<'a>(pub &'a Report);
+
+impl Display for Installation {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "cuda-check {} on {}", self.version, self.platform)?;
+        if let Some(release) = &self.kernel_module {
+            write!(f, ", NVIDIA kernel module {release}")?;
+        }
+        writeln!(f)?;
+        heading(f, "Libraries")?;
+        self.libraries
+            .iter()
+            .try_for_each(|library| library.fmt(f))?;
+        heading(f, "Variables")?;
+        if self.environment.is_empty() {
+            writeln!(f, "  none that matters is set")?;
+        }
+        self.environment
+            .iter()
+            .try_for_each(|(name, value)| writeln!(f, "  {name}={value}"))
+    }
+}
+
+impl Display for Library {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        const INDENT: &str = "          ";
+        write!(f, "  {:8}", self.name)?;
+        if let (Some(path), Some(source)) = (&self.path, &self.source) {
+            let version = self.version.as_deref().unwrap_or("unknown");
+            match self.cuda_major {
+                Some(major) => writeln!(f, "{GOOD}version {version}{GOOD:#}, of CUDA {major}")?,
+                None => writeln!(f, "{GOOD}for CUDA up to {version}{GOOD:#}")?,
+            }
+            writeln!(f, "{INDENT}{path} ({source})")?;
+        } else {
+            writeln!(f, "{BAD}not loaded{BAD:#}")?;
+        }
+        let verb = if self.path.is_some() {
+            "passed over"
+        } else {
+            "tried"
+        };
+        for place in &self.passed_over {
+            write!(f, "{INDENT}{verb} {}: ", place.source)?;
+            if let Some(path) = &place.path {
+                write!(f, "{path} ")?;
+            }
+            writeln!(f, "{}", place.reason)?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Findings<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Report {
+            devices, problems, ..
+        } = self.0;
+        heading(f, "Devices")?;
+        if devices.is_empty() {
+            writeln!(f, "  none")?;
+        }
+        devices.iter().try_for_each(|gpu| gpu.fmt(f))?;
+        if problems.is_empty() {
+            return writeln!(f, "\n{GOOD}CUDA works.{GOOD:#} There is nothing to fix.");
+        }
+        heading(f, "To fix, in this order")?;
+        for (number, problem) in (1..).zip(problems) {
+            writeln!(f, "{number:>3}. {BAD}{}{BAD:#}", problem.summary)?;
+            problem
+                .help
+                .lines()
+                .try_for_each(|line| writeln!(f, "     {line}"))?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Gpu {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{:>3}: {}",
+            self.ordinal,
+            self.name.as_deref().unwrap_or("unknown")
+        )?;
+        if let Some(capability) = &self.capability {
+            write!(f, ", capability {capability}")?;
+        }
+        match (self.free_memory, self.total_memory) {
+            (Some(free), Some(total)) => write!(f, ", {} of {} MiB free", free >> 20, total >> 20)?,
+            (None, Some(total)) => write!(f, ", {} MiB", total >> 20)?,
+            _ => {}
+        }
+        let mut separator = "\n     ";
+        for check in &self.checks {
+            write!(f, "{separator}{} ", check.name)?;
+            match check.outcome {
+                Outcome::Passed => write!(f, "{GOOD}passed{GOOD:#}")?,
+                Outcome::Failed => write!(f, "{BAD}failed{BAD:#}")?,
+                Outcome::Skipped => write!(f, "skipped")?,
+            }
+            separator = ", ";
+        }
+        writeln!(f)
+    }
+}
+
+fn heading(f: &mut Formatter<'_>, text: &str) -> fmt::Result {
+    writeln!(f, "\n{STRONG}{text}{STRONG:#}")
+}
