@@ -111,6 +111,7 @@ impl Flaw {
         }
     }
 
+    #[inline(never)]
     pub fn unreadable(error: std::io::Error) -> Self {
         flaw!(Unreadable, "cannot be read: {error}")
     }
@@ -125,7 +126,7 @@ impl Flaw {
 pub struct Attempt {
     source: Source,
     path: Option<PathBuf>,
-    flaw: Flaw,
+    pub(super) flaw: Flaw,
 }
 
 impl Attempt {

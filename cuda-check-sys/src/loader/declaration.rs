@@ -1,6 +1,7 @@
 //! What a binding says about its library.
 
 use super::Version;
+use super::dependencies::{self, Dependencies};
 use super::majors::Majors;
 use super::plan::Os;
 
@@ -62,6 +63,7 @@ pub struct Release {
     pub(super) file: LibraryFile,
     pub(super) needs: &'static [LibraryFile],
     pub(super) may_use: &'static [LibraryFile],
+    pub(super) open_with_dependencies: Option<dependencies::Open>,
     pub(super) version: Option<VersionQuery>,
     pub(super) pip_package: Option<&'static str>,
 }
@@ -77,6 +79,7 @@ impl Release {
             file,
             needs: &[],
             may_use: &[],
+            open_with_dependencies: None,
             version: None,
             pip_package: None,
         }
@@ -87,6 +90,7 @@ impl Release {
     #[must_use]
     pub const fn needs(mut self, files: &'static [LibraryFile]) -> Self {
         self.needs = files;
+        self.open_with_dependencies = Some(Dependencies::open);
         self
     }
 
@@ -95,6 +99,7 @@ impl Release {
     #[must_use]
     pub const fn may_use(mut self, files: &'static [LibraryFile]) -> Self {
         self.may_use = files;
+        self.open_with_dependencies = Some(Dependencies::open);
         self
     }
 
@@ -114,6 +119,7 @@ impl Release {
 }
 
 /// The majors that `releases` cover.
+#[inline(never)]
 pub(super) fn majors_of(releases: &[Release]) -> Majors {
     releases
         .iter()
@@ -121,12 +127,14 @@ pub(super) fn majors_of(releases: &[Release]) -> Majors {
 }
 
 /// The newest of `releases` whose major is among `majors`.
+#[inline(never)]
 pub(super) fn newest_of(releases: &[Release], majors: Majors) -> Option<&Release> {
     let major = majors_of(releases).and(majors).newest()?;
     releases.iter().find(|release| release.major == major)
 }
 
 /// What the file names of all versions share: `libcufft.so` or `cufft64_`.
+#[inline(never)]
 pub(super) fn stem(name: &str) -> &str {
     let bytes = name.as_bytes();
     let suffix = bytes

@@ -22,20 +22,16 @@ struct Details {
 impl LoadError {
     #[cold]
     pub(super) fn new(line: fmt::Arguments<'_>, places: Vec<Attempt>, help: String) -> Self {
+        let mut line = fmt::format(line);
         // A path may hold a line break.
-        let mut flat = String::new();
-        for character in fmt::format(line).chars() {
-            flat.push(if character.is_control() {
-                ' '
-            } else {
-                character
-            });
+        while let Some(at) = line.bytes().position(|byte| byte.is_ascii_control()) {
+            let (before, after) = (
+                line.get(..at).unwrap_or(""),
+                line.get(at + 1..).unwrap_or(""),
+            );
+            line = format!("{before} {after}");
         }
-        Self(Arc::new(Details {
-            line: flat,
-            places,
-            help,
-        }))
+        Self(Arc::new(Details { line, places, help }))
     }
 
     /// An error that involved no search and needs no advice.

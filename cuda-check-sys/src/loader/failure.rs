@@ -1,7 +1,5 @@
 //! Words the loader's failures: the line that names the cause, and the advice.
 
-use std::fmt::Write;
-
 use super::declaration::{majors_of, newest_of};
 use super::majors::Majors;
 use super::plan::{Os, Request};
@@ -14,29 +12,24 @@ pub(super) fn not_loaded(
     request: &Request<'_>,
     places: Vec<Attempt>,
 ) -> LoadError {
-    let mut line = String::new();
     let cause = most_telling(&places).and_then(|cause| Some((cause.path()?, cause)));
-    // Writing to a `String` cannot fail.
-    let _ = match (cause, request.is_driver) {
+    let line = match (cause, request.is_driver) {
         (Some((path, cause)), is_driver) => {
             let (path, why) = (path.display(), cause.explanation());
             if is_driver {
-                write!(line, "no usable NVIDIA driver: {path} {why}")
+                format!("no usable NVIDIA driver: {path} {why}")
             } else {
-                write!(line, "{name} cannot be loaded: {path} {why}")
+                format!("{name} cannot be loaded: {path} {why}")
             }
         }
-        (None, _) if request.only_loaded => write!(
-            line,
-            "{name} is not in the process, and the program allows only libraries that are"
-        ),
-        (None, true) => write!(
-            line,
+        (None, _) if request.only_loaded => {
+            format!("{name} is not in the process, and the program allows only libraries that are")
+        }
+        (None, true) => format!(
             "no NVIDIA driver: {} was not found",
             file_names(os, request)
         ),
-        (None, false) if !majors_of(request.releases).meets(request.allowed) => write!(
-            line,
+        (None, false) if !majors_of(request.releases).meets(request.allowed) => format!(
             "{name} is not declared for CUDA {}, which this process uses",
             request.allowed
         ),
@@ -49,8 +42,7 @@ pub(super) fn not_loaded(
                 Some(_) => "CUDA_CHECK_PATH",
                 None => "any place searched",
             };
-            write!(
-                line,
+            format!(
                 "{name} was not found: no {} in {place}",
                 file_names(os, request)
             )
@@ -74,18 +66,18 @@ fn most_telling(places: &[Attempt]) -> Option<&Attempt> {
 }
 
 fn file_names(os: Os, request: &Request<'_>) -> String {
-    let mut names = String::new();
+    let mut names = String::from("build for this platform");
     let mut previous = "";
     for release in request.releases {
         let name = release.file.name(os);
         if request.allowed.contains(release.major) && name != previous && !name.is_empty() {
-            names.push_str(if names.is_empty() { "" } else { " or " });
-            names.push_str(name);
+            names = if previous.is_empty() {
+                name.into()
+            } else {
+                format!("{names} or {name}")
+            };
             previous = name;
         }
-    }
-    if names.is_empty() {
-        names.push_str("build for this platform");
     }
     names
 }
@@ -110,18 +102,18 @@ pub(super) fn advice(os: Os, name: &str, request: &Request<'_>) -> String {
     let majors = majors_of(request.releases)
         .prefer(request.allowed)
         .prefer(request.runnable());
-    let mut help = format!("Install {name} for CUDA {majors}: ");
-    if let Some(package) =
-        newest_of(request.releases, majors).and_then(|release| release.pip_package)
-    {
-        let _ = write!(help, "`pip install {package}` in an active virtualenv, ");
-    }
-    help.push_str(match os {
-        Os::Windows => "conda-forge's package, or NVIDIA's installer, which sets CUDA_PATH.",
-        Os::Linux | Os::LinuxArm => "conda-forge's package, or NVIDIA's or your distribution's.",
-    });
-    help.push_str(" If it is installed, put its directory in CUDA_CHECK_PATH.");
-    help
+    let pip = match newest_of(request.releases, majors).and_then(|release| release.pip_package) {
+        Some(package) => format!("`pip install {package}` in an active virtualenv, "),
+        None => String::new(),
+    };
+    let installer = match os {
+        Os::Windows => "NVIDIA's installer, which sets CUDA_PATH",
+        Os::Linux | Os::LinuxArm => "NVIDIA's or your distribution's",
+    };
+    format!(
+        "Install {name} for CUDA {majors}: {pip}conda-forge's package, or {installer}. \
+         If it is installed, put its directory in CUDA_CHECK_PATH."
+    )
 }
 
 pub(super) fn missing_symbol(name: &str, loaded: &Loaded, symbol: &str) -> LoadError {

@@ -15,6 +15,9 @@
 //! Loading never initialises the driver, so a process may fork afterwards. A library that was
 //! accepted is never unloaded, and a load that failed can be tried again.
 
+// All of this runs once and is in every user's binary, so it is written for size: helpers that the
+// compiler would copy into each caller are marked `inline(never)`.
+
 /// A [`Flaw`](attempt::Flaw) with this [`Reason`] and a formatted text.
 macro_rules! flaw {
     ($reason:ident, $($text:tt)+) => {
@@ -25,6 +28,7 @@ macro_rules! flaw {
 mod attempt;
 mod config;
 mod declaration;
+mod dependencies;
 mod error;
 mod failure;
 mod library;

@@ -5,15 +5,15 @@
 //! after that is closed again, with its dependencies.
 
 use std::ffi::{c_int, c_void};
-use std::path::{Path, PathBuf};
 use std::{mem, ptr};
 
 use super::attempt::Flaw;
 use super::declaration::newest_of;
+use super::dependencies::Dependencies;
 use super::majors::Majors;
-use super::plan::{self, Candidate, Host, Request};
+use super::plan::{Candidate, Host, Request};
 use super::platform::{self, Machine, Module};
-use super::{Attempt, Library, LibraryFile, Loaded, Reason, Source, Version, VersionQuery};
+use super::{Library, Loaded, Reason, Source, Version, VersionQuery};
 
 /// `CUDA_ERROR_STUB_LIBRARY`.
 const STUB_STATUS: c_int = 34;
@@ -39,28 +39,10 @@ pub(super) fn open(
         Err(flaw) if !in_process || (flaw.reason == Reason::Stub && !request.is_driver) => {
             return Err(flaw);
         }
-        Ok(contents) if !in_process => {
-            let mut needed = Vec::new();
-            for file in release.needs {
-                if contents.may_link(file.name(Machine.os())) {
-                    needed.extend(dependencies.locate(request, candidate, file)?);
-                }
-            }
-            for file in release.may_use {
-                // NVRTC takes longer to open than cuFFT itself, and most programs never need it.
-                if let Ok(Some(own)) = dependencies.locate(request, candidate, file)
-                    && !contents.finds_by_itself(path, &own)
-                {
-                    dependencies.modules.extend(Module::open(&own).ok());
-                }
-            }
-            for path in &needed {
-                dependencies
-                    .modules
-                    .push(Module::open(path).map_err(|flaw| unusable(path, flaw))?);
-            }
-            Module::open(path).map_err(|flaw| dependencies.blame(flaw))?
-        }
+        Ok(contents) if !in_process => match release.open_with_dependencies {
+            Some(open) => open(&mut dependencies, request, candidate, release, &contents)?,
+            None => Module::open(path)?,
+        },
         // What is mapped counts, whatever has happened to the file since.
         _ => Module::in_process(path).ok_or_else(|| flaw!(Absent, "has been unloaded"))?,
     };
@@ -100,69 +82,6 @@ pub(super) fn open(
         is_stub,
         passed_over: dependencies.displaced,
     })
-}
-
-#[derive(Default)]
-struct Dependencies {
-    modules: Vec<Module>,
-    /// The installation's own copies that cannot be used, because another is in the process.
-    displaced: Vec<Attempt>,
-    /// The first such other copy.
-    intruder: Option<PathBuf>,
-}
-
-impl Dependencies {
-    /// The checked file to open for this dependency, or `None` if one is in the process.
-    fn locate(
-        &mut self,
-        request: &Request<'_>,
-        candidate: &Candidate,
-        file: &LibraryFile,
-    ) -> Result<Option<PathBuf>, Flaw> {
-        let name = file.name(Machine.os());
-        let own = plan::dependency(&Machine, request, candidate, file);
-        if let Some(other) = Machine.in_process(name, false) {
-            self.modules.extend(Module::in_process(&other));
-            if let Some(own) = own.filter(|own| Machine.real_path(own) != Machine.real_path(&other))
-            {
-                let flaw = flaw!(
-                    Conflict,
-                    "is displaced by {}, which was loaded first",
-                    other.display()
-                );
-                self.displaced
-                    .push(Attempt::new(candidate.source, Some(&own), flaw));
-                self.intruder.get_or_insert(other);
-            }
-            return Ok(None);
-        }
-        let own =
-            own.ok_or_else(|| flaw!(Dependency, "needs {name}, which its installation lacks"))?;
-        platform::inspect(&own, name, None).map_err(|flaw| unusable(&own, flaw))?;
-        Ok(Some(own))
-    }
-
-    /// Traces the system loader's refusal to another installation's dependency, if there is one.
-    fn blame(&self, flaw: Flaw) -> Flaw {
-        match &self.intruder {
-            Some(other) if flaw.reason == Reason::Refused => flaw!(
-                Conflict,
-                "does not work with {}, which was loaded before its own copy: it {}",
-                other.display(),
-                flaw.text
-            ),
-            _ => flaw,
-        }
-    }
-}
-
-fn unusable(dependency: &Path, flaw: Flaw) -> Flaw {
-    flaw!(
-        Dependency,
-        "needs {}, which {}",
-        dependency.display(),
-        flaw.text
-    )
 }
 
 /// The version, `None` if the library has no way to tell it, or the status of a query that failed.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::majors::Majors;
-use super::plan::{self, Candidate, Host, Request, Step};
+use super::plan::{self, Host, Request, Step};
 use super::platform::{self, Machine};
 use super::sync::{Lock, Slot};
 use super::{Attempt, Config, Library, LoadError, Loaded, Reason, Version, failure, open};
@@ -57,8 +57,18 @@ pub(super) fn run(
         driver,
     };
     let steps = plan::plan(&Machine, &request);
-    let loaded = walk(library, &request, &steps)
-        .map_err(|places| failure::not_loaded(Machine.os(), library.name(), &request, places))?;
+    let mut attempts = Vec::new();
+    let Some(mut loaded) = walk(library, &request, &steps, &mut attempts) else {
+        plan::add_empty_places(&Machine, &request, &steps, &mut attempts);
+        return Err(failure::not_loaded(
+            Machine.os(),
+            library.name(),
+            &request,
+            attempts,
+        ));
+    };
+    attempts.append(&mut loaded.passed_over);
+    loaded.passed_over = attempts;
     if !is_driver {
         Config::freeze(library.name(), lock);
         let majors = loaded.majors.and(request.allowed);
@@ -77,53 +87,36 @@ pub(super) fn run(
     Ok(loaded)
 }
 
-/// Opens the first usable candidate, or gives the reason for every step.
-fn walk(library: &Library, request: &Request<'_>, steps: &[Step]) -> Result<Loaded, Vec<Attempt>> {
-    // One entry for each step so far, `None` where there is no file to object to.
-    let mut objections: Vec<Option<Attempt>> = Vec::new();
-    objections.resize_with(steps.len(), || None);
+/// Opens the first usable candidate. `objections` gets one entry for each file that is not used.
+fn walk(
+    library: &Library,
+    request: &Request<'_>,
+    steps: &[Step],
+    objections: &mut Vec<Attempt>,
+) -> Option<Loaded> {
+    for candidate in steps.iter().filter_map(Step::file) {
+        let flaw = match request.objection(candidate) {
+            Some(flaw) => flaw,
+            None => match open::open(library, request, candidate) {
+                Ok(loaded) => return Some(loaded),
+                Err(flaw) => flaw,
+            },
+        };
+        objections.push(Attempt::new(candidate.source, Some(&candidate.path), flaw));
+    }
     // A toolkit that the driver cannot run is the last resort. Its calls then fail with CUDA's own
     // "driver too old", which says more than "not found" would.
-    for last_resort in [false, true] {
-        let mut found = None;
-        for (step, objection) in steps.iter().zip(&mut objections) {
-            let Step::File(candidate) = step else {
-                continue;
-            };
-            let Candidate { source, path, .. } = candidate;
-            let postponed = objection
-                .as_ref()
-                .is_some_and(|it| it.reason() == Reason::DriverTooOld);
-            let outcome = match request.objection(candidate) {
-                _ if last_resort && !postponed => continue,
-                Some(flaw) if !last_resort => Err(flaw),
-                _ => open::open(library, request, candidate),
-            };
-            match outcome {
+    for (index, candidate) in steps.iter().filter_map(Step::file).enumerate() {
+        let objection = objections.get_mut(index)?;
+        if objection.reason() == Reason::DriverTooOld {
+            match open::open(library, request, candidate) {
                 Ok(loaded) => {
-                    *objection = None;
-                    found = Some(loaded);
-                    break;
+                    objections.remove(index);
+                    return Some(loaded);
                 }
-                Err(flaw) => *objection = Some(Attempt::new(*source, Some(path), flaw)),
+                Err(flaw) => objection.flaw = flaw,
             }
         }
-        if let Some(mut loaded) = found {
-            let mut passed_over = Vec::new();
-            for attempt in objections.into_iter().flatten().chain(loaded.passed_over) {
-                passed_over.push(attempt);
-            }
-            loaded.passed_over = passed_over;
-            return Ok(loaded);
-        }
     }
-    let mut places = Vec::new();
-    for (step, objection) in steps.iter().zip(objections) {
-        match (step, objection) {
-            (_, Some(attempt)) => places.push(attempt),
-            (Step::Empty(place), None) => places.push(place.explain(&Machine, request)),
-            (Step::File(_), None) => {}
-        }
-    }
-    Err(places)
+    None
 }

@@ -1,6 +1,6 @@
 //! Where the libraries lie within an installation.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::{Host, Os};
@@ -15,6 +15,7 @@ pub(super) struct Site {
 
 impl Site {
     /// The directory in which this site would have `file`.
+    #[inline(never)]
     pub fn directories(&self, os: Os, file: &LibraryFile) -> Vec<PathBuf> {
         let mut directories = Vec::new();
         if !self.is_wheels {
@@ -34,18 +35,25 @@ impl Site {
 }
 
 /// Adds a site, unless it is there already.
-pub(super) fn add(sites: &mut Vec<Site>, path: PathBuf, is_wheels: bool) {
+#[inline(never)]
+pub(super) fn add(sites: &mut Vec<Site>, path: &Path, is_wheels: bool) {
     if !sites
         .iter()
         .any(|site| site.is_wheels == is_wheels && site.path.as_os_str() == path.as_os_str())
     {
-        sites.push(Site { path, is_wheels });
+        sites.push(Site {
+            path: path.to_path_buf(),
+            is_wheels,
+        });
     }
 }
 
-fn add_existing(host: &impl Host, sites: &mut Vec<Site>, path: PathBuf, is_wheels: bool) {
+/// Adds the directory at `relative` under `base`, if it exists. One named `nvidia` holds wheels.
+#[inline(never)]
+fn add_existing(host: &impl Host, sites: &mut Vec<Site>, base: &Path, relative: &str) {
+    let path = join(base, relative);
     if host.exists(&path) {
-        add(sites, path, is_wheels);
+        add(sites, &path, relative.ends_with("nvidia"));
     }
 }
 
@@ -62,11 +70,12 @@ pub(super) fn join(base: &Path, relative: &str) -> PathBuf {
 }
 
 /// Adds `root`, and the library directories that a toolkit or a conda environment has under it.
+#[inline(never)]
 pub(super) fn add_root(host: &impl Host, sites: &mut Vec<Site>, root: &Path) {
     if !host.exists(root) {
         return;
     }
-    add(sites, root.to_path_buf(), false);
+    add(sites, root, false);
     let inner: &[&str] = match host.os() {
         Os::Linux => &[
             "lib64",
@@ -90,28 +99,28 @@ pub(super) fn add_root(host: &impl Host, sites: &mut Vec<Site>, root: &Path) {
         ],
     };
     for inner in inner {
-        add_existing(host, sites, join(root, inner), false);
+        add_existing(host, sites, root, inner);
     }
 }
 
 /// Adds the wheels of a Python environment, the newest Python's first.
+#[inline(never)]
 pub(super) fn add_environment(host: &impl Host, sites: &mut Vec<Site>, prefix: &Path) {
     if host.os() == Os::Windows {
-        add_existing(host, sites, join(prefix, "Lib/site-packages/nvidia"), true);
+        add_existing(host, sites, prefix, "Lib/site-packages/nvidia");
         // PyTorch's Windows wheels carry the DLLs themselves.
-        add_existing(
-            host,
-            sites,
-            join(prefix, "Lib/site-packages/torch/lib"),
-            false,
-        );
+        add_existing(host, sites, prefix, "Lib/site-packages/torch/lib");
         return;
     }
-    for lib in ["lib", "lib64"] {
-        // `python3.12`, `python3.13t`, `pypy3.10`.
-        for python in versions(host, &prefix.join(lib), "py") {
-            add_existing(host, sites, join(&python, "site-packages/nvidia"), true);
-        }
+    add_pythons(host, sites, &join(prefix, "lib"));
+    add_pythons(host, sites, &join(prefix, "lib64"));
+}
+
+#[inline(never)]
+fn add_pythons(host: &impl Host, sites: &mut Vec<Site>, lib: &Path) {
+    // `python3.12`, `python3.13t`, `pypy3.10`.
+    for python in &versions(host, lib, "py") {
+        add_existing(host, sites, python, "site-packages/nvidia");
     }
 }
 
@@ -119,9 +128,9 @@ pub(super) fn add_environment(host: &impl Host, sites: &mut Vec<Site>, prefix: &
 /// its `site-packages`, or the `nvidia` directory in that.
 pub(super) fn add_anything(host: &impl Host, sites: &mut Vec<Site>, path: &Path) {
     add_root(host, sites, path);
-    add_existing(host, sites, path.join("nvidia"), true);
+    add_existing(host, sites, path, "nvidia");
     if path.file_name() == Some("nvidia".as_ref()) {
-        add_existing(host, sites, path.to_path_buf(), true);
+        add(sites, path, true);
     }
     if host.exists(&path.join("pyvenv.cfg")) || host.exists(&path.join("conda-meta")) {
         add_environment(host, sites, path);
@@ -129,39 +138,42 @@ pub(super) fn add_anything(host: &impl Host, sites: &mut Vec<Site>, path: &Path)
 }
 
 /// The entries of `directory` that start with `prefix`, the highest version first.
+#[inline(never)]
 pub(super) fn versions(host: &impl Host, directory: &Path, prefix: &str) -> Vec<PathBuf> {
-    let mut names: Vec<OsString> = Vec::new();
-    for name in host.list(directory).unwrap_or_default() {
+    let mut paths: Vec<PathBuf> = Vec::new();
+    for name in &host.list(directory).unwrap_or_default() {
         if name.as_encoded_bytes().starts_with(prefix.as_bytes()) {
-            let at = names.iter().position(|other| rank(other) < rank(&name));
-            names.insert(at.unwrap_or(names.len()), name);
+            let path = directory.join(name);
+            let at = paths.iter().position(|other| is_newer(&path, other));
+            paths.insert(at.unwrap_or(paths.len()), path);
         }
-    }
-    let mut paths = Vec::new();
-    for name in &names {
-        paths.push(directory.join(name));
     }
     paths
 }
 
-/// Orders names by their first two numbers, so that 12.10 is above 12.9, then by their bytes.
-fn rank(name: &OsStr) -> ([u32; 2], &[u8]) {
-    let bytes = name.as_encoded_bytes();
-    let mut numbers = [0u32; 2];
-    let runs = bytes
-        .split(|byte| !byte.is_ascii_digit())
-        .filter(|run| !run.is_empty());
-    for (number, run) in numbers.iter_mut().zip(runs) {
-        for digit in run {
-            *number = number
-                .saturating_mul(10)
-                .saturating_add(u32::from(digit - b'0'));
-        }
+/// Compares paths by their bytes, except that the longer number wins: 12.10 is newer than 12.9.
+#[inline(never)]
+fn is_newer(path: &Path, other: &Path) -> bool {
+    let (mut path, mut other) = (bytes(path), bytes(other));
+    while let ([first, rest @ ..], [other_first, other_rest @ ..]) = (path, other)
+        && first == other_first
+    {
+        (path, other) = (rest, other_rest);
     }
-    (numbers, bytes)
+    let digits = |rest: &[u8]| {
+        rest.iter()
+            .position(|byte| !byte.is_ascii_digit())
+            .unwrap_or(rest.len())
+    };
+    (digits(path), path.first()) > (digits(other), other.first())
+}
+
+fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
 }
 
 /// For a file in a wheel, the `nvidia` directory and the wheel's folder in it.
+#[inline(never)]
 pub(super) fn wheel_of(file: &Path) -> Option<(&Path, &OsStr)> {
     // `nvidia/<folder>/lib/<file>`, or `nvidia/<folder>/bin/x86_64/<file>`.
     file.ancestors().skip(2).take(2).find_map(|folder| {
@@ -173,6 +185,7 @@ pub(super) fn wheel_of(file: &Path) -> Option<(&Path, &OsStr)> {
 }
 
 /// The sites of the installation that `file` belongs to, on both sides of any link.
+#[inline(never)]
 pub(super) fn installation_of(host: &impl Host, file: &Path) -> Vec<Site> {
     let mut sites = Vec::new();
     // The system's loader may know a file by a path relative to some earlier working directory.
@@ -181,16 +194,17 @@ pub(super) fn installation_of(host: &impl Host, file: &Path) -> Vec<Site> {
     }
     for file in [file, &host.real_path(file)] {
         if let Some(directory) = file.parent() {
-            add(&mut sites, directory.to_path_buf(), false);
+            add(&mut sites, directory, false);
         }
         if let Some((nvidia, _)) = wheel_of(file) {
-            add(&mut sites, nvidia.to_path_buf(), true);
+            add(&mut sites, nvidia, true);
         }
     }
     sites
 }
 
 /// The copies of `file` in `sites`.
+#[inline(never)]
 pub(super) fn find(host: &impl Host, sites: &[Site], file: &LibraryFile) -> Vec<PathBuf> {
     let name = file.name(host.os());
     let mut found = Vec::new();
@@ -224,7 +238,7 @@ fn own_target(host: &impl Host, path: &Path, name: &str) -> Option<PathBuf> {
 }
 
 pub(super) fn is_absolute(os: Os, path: &Path) -> bool {
-    let bytes = path.as_os_str().as_encoded_bytes();
+    let bytes = bytes(path);
     match os {
         Os::Windows => matches!(
             bytes,

@@ -16,7 +16,7 @@ pub(super) use self::places::Place;
 use super::attempt::Flaw;
 use super::declaration::newest_of;
 use super::majors::Majors;
-use super::{LibraryFile, Release, Source, Version};
+use super::{Attempt, LibraryFile, Release, Source, Version};
 
 /// The platforms, as far as their layouts differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,6 +109,29 @@ pub(super) enum Step {
     Empty(Place),
 }
 
+impl Step {
+    pub fn file(&self) -> Option<&Candidate> {
+        match self {
+            Self::File(candidate) => Some(candidate),
+            Self::Empty(_) => None,
+        }
+    }
+}
+
+/// Given an attempt for each file of `steps`, puts one for each empty place between them.
+pub(super) fn add_empty_places(
+    host: &impl Host,
+    request: &Request<'_>,
+    steps: &[Step],
+    attempts: &mut Vec<Attempt>,
+) {
+    for (index, step) in steps.iter().enumerate() {
+        if let Step::Empty(place) = step {
+            attempts.insert(index.min(attempts.len()), place.explain(host, request));
+        }
+    }
+}
+
 /// Every candidate and every empty place, in the order of the search.
 pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
     let mut steps = Vec::new();
@@ -122,7 +145,7 @@ pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
             for path in place.files(host, &release.file) {
                 is_empty = false;
                 // Links of different names are different candidates: at most one name is true.
-                let identity = (name, host.real_path(&path));
+                let identity = (name, host.real_path(&path).into_os_string());
                 if seen.contains(&identity) {
                     continue;
                 }
@@ -184,6 +207,7 @@ fn newest_first(releases: &[Release]) -> impl Iterator<Item = &Release> {
 }
 
 /// Tells a file's major by its name, then by its wheel folder, then by the runtime beside it.
+#[inline(never)]
 fn majors_of_file(host: &impl Host, request: &Request<'_>, name: &str, path: &Path) -> Majors {
     let folder = layout::wheel_of(path).map(|(_, folder)| folder);
     let (mut by_name, mut by_folder) = (Majors::NONE, Majors::NONE);

@@ -1,6 +1,5 @@
 //! The places of the search, in order, and why one is empty.
 
-use std::fmt::Write;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -21,6 +20,7 @@ pub(in crate::loader) struct Place {
 }
 
 impl Place {
+    #[inline(never)]
     fn new(source: Source, path: Option<&Path>) -> Self {
         Self {
             source,
@@ -77,9 +77,9 @@ impl Place {
             let mut directories = site.directories(host.os(), file);
             if site.is_wheels {
                 // A later major's wheels will have a folder of their own.
-                for folder in layout::versions(host, &site.path, "cu") {
+                for folder in &layout::versions(host, &site.path, "cu") {
                     directories.push(layout::join(
-                        &folder,
+                        folder,
                         if host.os() == Os::Windows {
                             "bin/x86_64"
                         } else {
@@ -89,8 +89,8 @@ impl Place {
                 }
             }
             for directory in &directories {
-                if let Some(file) = layout::versions(host, directory, stem).into_iter().next() {
-                    return Some(file);
+                if let Some(file) = layout::versions(host, directory, stem).first() {
+                    return Some(file.clone());
                 }
             }
         }
@@ -99,15 +99,14 @@ impl Place {
 
     fn summary(&self) -> String {
         const SHOWN: usize = 6;
-        let mut text = String::new();
-        for site in self.sites.iter().take(SHOWN) {
-            let separator = if text.is_empty() { "" } else { ", " };
-            let _ = write!(text, "{separator}{}", site.path.display());
-        }
-        match self.sites.len() {
-            0 => text.push_str("any directory"),
-            1..=SHOWN => {}
-            all => drop(write!(text, " or {} more", all - SHOWN)),
+        let mut text = String::from("any directory");
+        for (index, site) in self.sites.iter().enumerate() {
+            let path = site.path.display();
+            text = match index {
+                0 => format!("{path}"),
+                SHOWN => return format!("{text} or {} more", self.sites.len() - SHOWN),
+                _ => format!("{text}, {path}"),
+            };
         }
         text
     }
@@ -185,6 +184,7 @@ pub(super) fn given(host: &impl Host, request: &Request<'_>) -> Vec<Place> {
     places
 }
 
+#[inline(never)]
 fn skipped(source: Source, path: Option<&Path>, why: Flaw) -> Place {
     let mut place = Place::new(source, path);
     place.skipped = Some(why);
@@ -195,6 +195,7 @@ fn unset() -> Flaw {
     flaw!(Unset, "not set")
 }
 
+#[inline(never)]
 fn variable(host: &impl Host, source: Source) -> Result<PathBuf, Flaw> {
     let value = host
         .variable(source.label())
@@ -268,8 +269,8 @@ fn system_loader(host: &impl Host, request: &Request<'_>) -> Place {
         let path = host.variable("PATH").unwrap_or_default();
         directories.extend(layout::split_list(Os::Windows, &path).map(Path::to_path_buf));
     }
-    for directory in directories {
-        if layout::is_absolute(host.os(), &directory) {
+    for directory in &directories {
+        if layout::is_absolute(host.os(), directory) {
             layout::add(&mut place.sites, directory, false);
         }
     }
@@ -300,30 +301,32 @@ fn well_known(host: &impl Host, is_driver: bool) -> Place {
         ],
         (_, false) => &["/usr/local/cuda", "/opt/cuda", "/run/current-system/sw"],
     };
-    let mut roots = Vec::new();
+    let mut add = |root: &Path| add_well_known(host, sites, root, is_driver);
     for directory in directories {
-        roots.push(PathBuf::from(directory));
+        add(Path::new(directory));
     }
     if host.os() == Os::Windows && !is_driver {
         let programs = host.variable("ProgramFiles").map(PathBuf::from);
         let programs = programs.filter(|path| layout::is_absolute(Os::Windows, path));
         let programs = programs.unwrap_or_else(|| r"C:\Program Files".into());
         let toolkits = layout::join(&programs, "NVIDIA GPU Computing Toolkit/CUDA");
-        roots = layout::versions(host, &toolkits, "v");
-        roots.push(toolkits);
+        layout::versions(host, &toolkits, "v")
+            .iter()
+            .for_each(|root| add(root));
+        add(&toolkits);
     } else if !is_driver {
-        roots.append(&mut layout::versions(
-            host,
-            Path::new("/usr/local"),
-            "cuda-",
-        ));
-    }
-    for root in roots {
-        if !is_driver {
-            layout::add_root(host, sites, &root);
-        }
-        // Listed even if it is missing, so that a report names it.
-        layout::add(sites, root, false);
+        layout::versions(host, Path::new("/usr/local"), "cuda-")
+            .iter()
+            .for_each(|root| add(root));
     }
     place
+}
+
+#[inline(never)]
+fn add_well_known(host: &impl Host, sites: &mut Vec<Site>, root: &Path, is_driver: bool) {
+    // Listed even if it is missing, so that a report names it.
+    layout::add(sites, root, false);
+    if !is_driver {
+        layout::add_root(host, sites, root);
+    }
 }

@@ -126,11 +126,9 @@ impl Imagined {
 
     fn report(&self, library: &Library) -> crate::LoadError {
         let request = request(library);
-        let places = plan(self, &request).into_iter().map(|step| match step {
-            Step::Empty(place) => place.explain(self, &request),
-            Step::File(candidate) => panic!("found {}", candidate.path.display()),
-        });
-        failure::not_loaded(self.os, library.name(), &request, places.collect())
+        let mut places = Vec::new();
+        add_empty_places(self, &request, &plan(self, &request), &mut places);
+        failure::not_loaded(self.os, library.name(), &request, places)
     }
 }
 

@@ -26,7 +26,7 @@ mod native;
 mod native;
 
 pub(crate) use native::pin_module_of;
-pub(super) use native::{Module, SUPPORTED, inspect};
+pub(super) use native::{Contents, Module, SUPPORTED, inspect};
 
 /// The machine that this process runs on.
 pub(super) struct Machine;
@@ -47,6 +47,7 @@ impl Host for Machine {
         native::is_privileged()
     }
 
+    #[inline(never)]
     fn variable(&self, name: &str) -> Option<OsString> {
         env::var_os(name)
     }
@@ -55,10 +56,12 @@ impl Host for Machine {
         env::current_dir().ok()
     }
 
+    #[inline(never)]
     fn exists(&self, path: &Path) -> bool {
         fs::symlink_metadata(path).is_ok()
     }
 
+    #[inline(never)]
     fn list(&self, directory: &Path) -> io::Result<Vec<OsString>> {
         let mut names = Vec::new();
         for entry in fs::read_dir(directory)? {
@@ -67,6 +70,7 @@ impl Host for Machine {
         Ok(names)
     }
 
+    #[inline(never)]
     fn real_path(&self, path: &Path) -> PathBuf {
         fs::canonicalize(path).unwrap_or_else(|_| path.to_path_buf())
     }
@@ -75,6 +79,7 @@ impl Host for Machine {
         native::loader_directories(name)
     }
 
+    #[inline(never)]
     fn in_process(&self, name: &str, renamed: bool) -> Option<PathBuf> {
         if name.is_empty() {
             None

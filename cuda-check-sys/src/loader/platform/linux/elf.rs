@@ -85,6 +85,7 @@ impl Contents {
         None
     }
 
+    #[inline(never)]
     fn mentions(&self, name: &str) -> bool {
         // The linker lets one name be the tail of another.
         self.strings
@@ -99,20 +100,12 @@ pub fn inspect(path: &Path, name: &str, marker: Option<&str>) -> Result<Contents
     if real.parent().and_then(Path::file_name) == Some("stubs".as_ref()) {
         return Err(Flaw::stub());
     }
-    let metadata = fs::metadata(&real).map_err(Flaw::unreadable)?;
-    // Opening a pipe would wait for a writer.
-    if !metadata.is_file() {
-        return Err(not_a_library());
-    }
-    let file = Reader {
-        file: File::open(&real).map_err(Flaw::unreadable)?,
-        length: usize::try_from(metadata.len()).unwrap_or(usize::MAX),
-    };
+    let file = Reader::open(&real)?;
     let contents = file.contents()?;
 
     if file.length <= STUB_LIMIT
         && file
-            .read(0, file.length)?
+            .read_all()?
             .windows(STUB_TEXT.len())
             .any(|part| part == STUB_TEXT)
     {
@@ -140,12 +133,31 @@ pub fn inspect(path: &Path, name: &str, marker: Option<&str>) -> Result<Contents
     }
 }
 
-struct Reader {
+/// A file that is read only within its length.
+pub(super) struct Reader {
     file: File,
     length: usize,
 }
 
 impl Reader {
+    #[inline(never)]
+    pub fn open(path: &Path) -> Result<Self, Flaw> {
+        let metadata = fs::metadata(path).map_err(Flaw::unreadable)?;
+        // Opening a pipe would wait for a writer.
+        if !metadata.is_file() {
+            return Err(not_a_library());
+        }
+        Ok(Self {
+            file: File::open(path).map_err(Flaw::unreadable)?,
+            length: usize::try_from(metadata.len()).unwrap_or(usize::MAX),
+        })
+    }
+
+    pub fn read_all(&self) -> Result<Vec<u8>, Flaw> {
+        self.read(0, self.length)
+    }
+
+    #[inline(never)]
     fn require(&self, offset: usize, size: usize) -> Result<(), Flaw> {
         let (length, end) = (self.length, offset.saturating_add(size));
         if end > length {
@@ -157,6 +169,7 @@ impl Reader {
         Ok(())
     }
 
+    #[inline(never)]
     fn read(&self, offset: usize, size: usize) -> Result<Vec<u8>, Flaw> {
         self.require(offset, size)?;
         if size > TABLE_LIMIT {
@@ -229,6 +242,7 @@ impl Reader {
     }
 }
 
+#[inline(never)]
 fn not_a_library() -> Flaw {
     flaw!(Damaged, "is not a shared library")
 }
@@ -244,6 +258,7 @@ pub(super) fn word<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// The C string at `at`, without its terminator.
+#[inline(never)]
 pub(super) fn string_at(bytes: &[u8], at: usize) -> Option<&[u8]> {
     let rest = bytes.get(at..)?;
     rest.get(..rest.iter().position(|&byte| byte == 0)?)

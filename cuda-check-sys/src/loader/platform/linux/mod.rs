@@ -10,7 +10,7 @@ use std::ptr::{self, NonNull};
 
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL, RTLD_NOW};
 
-pub use self::elf::inspect;
+pub use self::elf::{Contents, inspect};
 pub use self::search_path::loader_directories;
 use crate::loader::attempt::Flaw;
 use crate::loader::declaration::stem;
@@ -67,7 +67,7 @@ impl Module {
             Err(error) => error,
         };
         let message = match &error {
-            libloading::Error::DlOpen { source } => source.to_string(),
+            libloading::Error::DlOpen { source } => format!("{source}"),
             _ => String::new(),
         };
         // glibc begins with the file at fault, and that is a bare name only if it was not found.

@@ -3,47 +3,39 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use super::elf::{string_at, word};
+use super::elf::{Reader, string_at, word};
 use crate::loader::declaration::stem;
+use crate::loader::plan::Host;
+use crate::loader::platform::Machine;
 
 /// Run paths and `LD_LIBRARY_PATH`, then what `ldconfig` knows of `name`, then the defaults.
 pub fn loader_directories(name: &str) -> Vec<PathBuf> {
-    let variable = env::var_os("LD_LIBRARY_PATH")
-        .filter(|_| !super::is_privileged())
-        .unwrap_or_default();
-    let entries = || {
-        variable
-            .as_bytes()
-            .split(|&byte| byte == b':')
-            .map(|entry| Path::new(OsStr::from_bytes(entry)))
-    };
-    let mut directories = Vec::new();
-    let mut defaults = Vec::new();
-    let searched = searched().unwrap_or_else(|| {
-        let mut all = Vec::new();
-        for directory in entries().chain(["/lib", "/usr/local/lib", "/usr/lib"].map(Path::new)) {
-            all.push(directory.to_path_buf());
-        }
-        all
-    });
-    // The loader's list does not say where its defaults begin, and the cache goes before them.
-    for directory in searched {
-        let bytes = directory.as_os_str().as_bytes();
-        let is_default = bytes.starts_with(b"/lib") || bytes.starts_with(b"/usr/lib");
-        if is_default && !entries().any(|entry| entry == directory) {
-            defaults.push(directory);
-        } else {
-            directories.push(directory);
-        }
+    let variable = Machine
+        .variable("LD_LIBRARY_PATH")
+        .filter(|_| !super::is_privileged());
+    let variable = variable.unwrap_or_default();
+    let entries = || variable.as_bytes().split(|&byte| byte == b':');
+    let mut directories = searched().unwrap_or_default();
+    if !cfg!(target_env = "gnu") {
+        directories.extend(entries().map(|entry| OsStr::from_bytes(entry).into()));
+        directories.extend(["/lib", "/usr/local/lib", "/usr/lib"].map(PathBuf::from));
     }
-    add_cached(
-        &fs::read("/etc/ld.so.cache").unwrap_or_default(),
-        stem(name),
-        &mut directories,
-    );
-    directories.append(&mut defaults);
+    // The loader's list does not say where its defaults begin, and the cache goes before them.
+    let last_chosen = directories.iter().rposition(|directory| {
+        let directory = directory.as_os_str().as_bytes();
+        !(directory.starts_with(b"/lib") || directory.starts_with(b"/usr/lib"))
+            || entries().any(|entry| entry.strip_suffix(b"/").unwrap_or(entry) == directory)
+    });
+    if let Ok(cache) = Reader::open(Path::new("/etc/ld.so.cache")).and_then(|file| file.read_all())
+    {
+        insert_cached(
+            &cache,
+            stem(name),
+            &mut directories,
+            last_chosen.map_or(0, |at| at + 1),
+        );
+    }
     directories
 }
 
@@ -121,8 +113,13 @@ fn searched() -> Option<Vec<PathBuf>> {
     None
 }
 
-/// Adds the directory of each entry of `ld.so.cache` whose name starts with `stem`.
-fn add_cached(cache: &[u8], stem: &str, directories: &mut Vec<PathBuf>) -> Option<()> {
+/// Inserts, from `at` on, the directory of each entry of `ld.so.cache` whose name starts with `stem`.
+fn insert_cached(
+    cache: &[u8],
+    stem: &str,
+    directories: &mut Vec<PathBuf>,
+    mut at: usize,
+) -> Option<()> {
     const MAGIC: &[u8] = b"glibc-ld.so.cache1.1";
     const HEADER: usize = 48;
     const ENTRY: usize = 24;
@@ -136,7 +133,8 @@ fn add_cached(cache: &[u8], stem: &str, directories: &mut Vec<PathBuf>) -> Optio
             .starts_with(stem.as_bytes())
         {
             let file = Path::new(OsStr::from_bytes(string_at(cache, word::<4>(entry, 8)?)?));
-            directories.push(file.parent()?.to_path_buf());
+            directories.insert(at.min(directories.len()), file.parent()?.to_path_buf());
+            at += 1;
         }
     }
     Some(())
@@ -171,10 +169,10 @@ mod tests {
     fn the_cache_gives_a_librarys_directories_in_its_own_order() {
         for prefix in [&b""[..], b"ld.so-1.7.0\0\0\0\0\0"] {
             let mut found = Vec::new();
-            add_cached(
+            insert_cached(
                 &[prefix, &cache(&ENTRIES)].concat(),
                 "libcuda.so",
-                &mut found,
+                &mut found, 0,
             );
             assert_eq!(
                 found,
@@ -188,7 +186,7 @@ mod tests {
         let whole = cache(&ENTRIES);
         for length in 0..whole.len() {
             let mut found = Vec::new();
-            add_cached(&whole[..length], "libcuda.so", &mut found);
+            insert_cached(&whole[..length], "libcuda.so", &mut found, 0);
             assert!(
                 found
                     .iter()

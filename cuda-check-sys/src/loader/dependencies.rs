@@ -1,0 +1,112 @@
+//! Opens a library after the dependencies of its own installation.
+
+use std::path::{Path, PathBuf};
+
+use super::attempt::Flaw;
+use super::plan::{self, Candidate, Host, Request};
+use super::platform::{self, Contents, Machine, Module};
+use super::{Attempt, LibraryFile, Reason, Release};
+
+/// The type of [`Dependencies::open`]. A release holds it by pointer, so that a program whose
+/// libraries declare no dependencies does not carry this code.
+pub(super) type Open =
+    fn(&mut Dependencies, &Request<'_>, &Candidate, &Release, &Contents) -> Result<Module, Flaw>;
+
+/// What opening one candidate has brought in. Dropping it closes that again.
+#[derive(Default)]
+pub(super) struct Dependencies {
+    pub modules: Vec<Module>,
+    /// The installation's own copies that cannot be used, because another is in the process.
+    pub displaced: Vec<Attempt>,
+}
+
+enum Located {
+    /// A checked file of the candidate's installation, yet to be opened.
+    Own(PathBuf),
+    /// The installation's copy, or the only one, is in the process.
+    Loaded,
+    /// This file of some other installation is in the process.
+    Other(PathBuf),
+}
+
+impl Dependencies {
+    pub fn open(
+        &mut self,
+        request: &Request<'_>,
+        candidate: &Candidate,
+        release: &Release,
+        contents: &Contents,
+    ) -> Result<Module, Flaw> {
+        let (mut needed, mut intruder) = (Vec::new(), None);
+        for file in release
+            .needs
+            .iter()
+            .filter(|file| contents.may_link(file.name(Machine.os())))
+        {
+            match self.locate(request, candidate, file)? {
+                Located::Own(path) => needed.push(path),
+                Located::Other(path) => intruder = Some(path),
+                Located::Loaded => {}
+            }
+        }
+        for file in release.may_use {
+            // NVRTC takes longer to open than cuFFT itself, and most programs never need it.
+            if let Ok(Located::Own(own)) = self.locate(request, candidate, file)
+                && !contents.finds_by_itself(&candidate.path, &own)
+            {
+                self.modules.extend(Module::open(&own).ok());
+            }
+        }
+        for path in &needed {
+            self.modules
+                .push(Module::open(path).map_err(|flaw| unusable(path, flaw))?);
+        }
+        Module::open(&candidate.path).map_err(|flaw| match intruder {
+            Some(other) if flaw.reason == Reason::Refused => flaw!(
+                Conflict,
+                "does not work with {}, which was loaded before its own copy: it {}",
+                other.display(),
+                flaw.text
+            ),
+            _ => flaw,
+        })
+    }
+
+    fn locate(
+        &mut self,
+        request: &Request<'_>,
+        candidate: &Candidate,
+        file: &LibraryFile,
+    ) -> Result<Located, Flaw> {
+        let name = file.name(Machine.os());
+        let own = plan::dependency(&Machine, request, candidate, file);
+        let Some(other) = Machine.in_process(name, false) else {
+            let own =
+                own.ok_or_else(|| flaw!(Dependency, "needs {name}, which its installation lacks"))?;
+            platform::inspect(&own, name, None).map_err(|flaw| unusable(&own, flaw))?;
+            return Ok(Located::Own(own));
+        };
+        self.modules.extend(Module::in_process(&other));
+        let Some(own) = own.filter(|own| Machine.real_path(own) != Machine.real_path(&other))
+        else {
+            return Ok(Located::Loaded);
+        };
+        let flaw = flaw!(
+            Conflict,
+            "is displaced by {}, which was loaded first",
+            other.display()
+        );
+        self.displaced
+            .push(Attempt::new(candidate.source, Some(&own), flaw));
+        Ok(Located::Other(other))
+    }
+}
+
+fn unusable(dependency: &Path, flaw: Flaw) -> Flaw {
+    flaw!(
+        Dependency,
+        "needs {}, which {}",
+        dependency.display(),
+        flaw.text
+    )
+}
