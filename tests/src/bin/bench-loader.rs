@@ -75,7 +75,7 @@ fn compare() -> ExitCode {
             .zip(&bare)
             .map(|(ours, bare)| ours - bare)
             .collect();
-        println!("{} ({})", loaded.path().display(), loaded.source());
+        println!("{}", loaded.path().display());
         println!(
             "  open {}, load {}, added {}",
             summary(bare),

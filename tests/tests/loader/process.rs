@@ -140,7 +140,7 @@ fn a_library_loads_from_a_destructor_at_thread_exit() {
 }
 
 #[test]
-#[ignore = "needs root, to make a setgid program"]
+#[ignore = "needs root or a second group, to make a setgid program"]
 fn a_privileged_process_ignores_the_environment() {
     const CHILD: &str = "FIXTURE_PRIVILEGED";
     if env::var_os(CHILD).is_some() {
@@ -157,7 +157,10 @@ fn a_privileged_process_ignores_the_environment() {
         .arg(program)
         .status();
     assert!(copied.unwrap().success());
-    chown(program, None, Some(65534)).unwrap();
+    // `id` lists the user's own group first. Root may give a file to any group.
+    let groups = String::from_utf8(Command::new("id").arg("-G").output().unwrap().stdout).unwrap();
+    let group = groups.split_whitespace().nth(1).unwrap_or("65534");
+    chown(program, None, Some(group.parse().unwrap())).unwrap();
     fs::set_permissions(program, fs::Permissions::from_mode(0o2750)).unwrap();
 
     let mut command = Command::new(program);

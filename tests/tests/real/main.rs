@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod calls;
+mod environments;
 mod names;
 
 use cuda_check_tests::{process, real};

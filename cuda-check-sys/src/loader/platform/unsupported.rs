@@ -54,5 +54,4 @@ pub fn loader_directories(_: &str) -> Vec<PathBuf> {
     Vec::new()
 }
 
-#[allow(dead_code)]
 pub fn pin_module_of(_: *const c_void) {}

@@ -130,7 +130,6 @@ pub fn loader_directories(_name: &str) -> Vec<PathBuf> {
 }
 
 /// Keeps the DLL that holds `address` in the process for good.
-#[allow(dead_code)]
 pub fn pin_module_of(address: *const c_void) {
     let flags = GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS;
     // SAFETY: with these flags the address is only compared, and the handle is valid for a write.

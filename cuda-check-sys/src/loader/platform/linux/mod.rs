@@ -184,7 +184,6 @@ pub fn in_process(name: &str, renamed: bool) -> Option<PathBuf> {
 }
 
 /// Keeps the shared object that holds `address` in the process for good.
-#[allow(dead_code)]
 pub fn pin_module_of(address: *const c_void) {
     let mut info = DlInfo::EMPTY;
     // SAFETY: `dladdr` accepts any address and fills `info` or leaves it. The name lives as long

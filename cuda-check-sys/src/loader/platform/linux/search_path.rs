@@ -172,7 +172,8 @@ mod tests {
             insert_cached(
                 &[prefix, &cache(&ENTRIES)].concat(),
                 "libcuda.so",
-                &mut found, 0,
+                &mut found,
+                0,
             );
             assert_eq!(
                 found,
