@@ -26,7 +26,7 @@
 //! | Choose between GPU and CPU at start-up | [`probe`] |
 //! | Find the kernel that faulted | [`Mode`] |
 //! | Work without `unsafe` | [`Device`], [`Stream`], [`DeviceBuffer`], [`fft`], [`blas`] |
-//! | Bind another CUDA library | [`Status`], [`sys::loader::Library`], [`sys::functions!`] |
+//! | Bind another CUDA library | [`Status`], [`sys::loader::Library`], [`sys::functions!`], [`Stream::enter`], [`LibraryHandle`] |
 //!
 //! # Features
 //!
@@ -70,9 +70,9 @@ pub use checks::testing;
 pub use checks::warning::set_warning_hook;
 pub use error::{Error, Location, Result};
 pub use handles::{
-    Device, DeviceBuffer, DeviceSlice, DeviceSliceMut, Event, Kernel, KernelArg, KernelArgs,
-    LaunchConfig, LaunchLimits, MemoryInfo, Module, PinnedBuffer, Stopwatch, Stream, StreamRef,
-    blas, fft,
+    ContextGuard, Device, DeviceBuffer, DeviceSlice, DeviceSliceMut, Event, Kernel, KernelArg,
+    KernelArgs, LaunchConfig, LaunchLimits, LibraryHandle, MemoryInfo, Module, PinnedBuffer,
+    Stopwatch, Stream, StreamRef, blas, fft,
 };
 
 /// Support for this crate's macros. Not part of the public API.

@@ -49,11 +49,29 @@ macro_rules! __attempt {
     };
 }
 
+/// Makes and checks `$call`, which queues work on `$stream`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __attempt_on {
+    ($stream:expr, $site:expr, $call:expr) => {
+        match ($crate::__private::Dispatch(&$stream).target(), $site) {
+            (target, site) => {
+                let pending = $crate::__private::begin_checked(target, site);
+                $crate::__private::finish(pending, $crate::__attempt!(site, $call))
+            }
+        }
+    };
+}
+
 /// Makes a call and returns its failure as an [`Error`](crate::Error).
 ///
 /// It takes any [`Status`](crate::Status) or `Result<impl Status, LoadError>` and gives
-/// `Result<()>`. A `Result<T, Error>` passes through. An optional label follows in the form of
+/// `Result<()>`. A `Result<T, impl Status>`, as another crate's wrapper may give, becomes a
+/// `Result<T>`, and a `Result<T, Error>` passes through. An optional label follows in the form of
 /// `format!`, and is evaluated only on failure. Success costs no CUDA call, allocation or lock.
+///
+/// The error is located at the check. A binding's `#[track_caller]` function names its user's line
+/// instead by putting `at = std::panic::Location::caller()` after the call, before any label.
 ///
 /// After a failed runtime call, the runtime's last error is cleared if it is that same status, so
 /// that the next check is not blamed for it.
@@ -69,6 +87,14 @@ macro_rules! __attempt {
 /// ```
 #[macro_export]
 macro_rules! check {
+    ($call:expr, at = $at:expr $(, $($label:tt)*)?) => {
+        $crate::__labelled!(
+            match &$crate::__private::Site::at(::core::stringify!($call), $at) {
+                site => $crate::__attempt!(site, $call),
+            }
+            $(, $($label)*)?
+        )
+    };
     ($call:expr $(, $($label:tt)*)?) => {
         $crate::__labelled!(
             match $crate::__site!(::core::stringify!($call)) {
@@ -83,7 +109,7 @@ macro_rules! check {
 /// trace or wait for. In the default mode it adds nothing.
 ///
 /// The stream is a [`Stream`](crate::Stream), a [`StreamRef`](crate::StreamRef) or a raw
-/// `cudaStream_t`.
+/// `cudaStream_t`. With `at = …`, that line is also the one that a trace names as a suspect.
 ///
 /// # Safety
 ///
@@ -100,14 +126,15 @@ macro_rules! check {
 /// ```
 #[macro_export]
 macro_rules! check_on {
+    ($stream:expr, $call:expr, at = $at:expr $(, $($label:tt)*)?) => {
+        $crate::__labelled!(
+            $crate::__attempt_on!($stream, &$crate::__private::Site::at(::core::stringify!($call), $at), $call)
+            $(, $($label)*)?
+        )
+    };
     ($stream:expr, $call:expr $(, $($label:tt)*)?) => {
         $crate::__labelled!(
-            match ($crate::__private::Dispatch(&$stream).target(), $crate::__site!(::core::stringify!($call))) {
-                (target, site) => {
-                    let pending = $crate::__private::begin_checked(target, site);
-                    $crate::__private::finish(pending, $crate::__attempt!(site, $call))
-                }
-            }
+            $crate::__attempt_on!($stream, $crate::__site!(::core::stringify!($call)), $call)
             $(, $($label)*)?
         )
     };

@@ -16,7 +16,7 @@ use crate::error::{Caller, Cause, Code, Details, Error, Result, Site, What};
 /// What a check accepts. `Form` keeps the implementations from overlapping, and is inferred.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be checked",
-    note = "a check takes a `Status`, a `Result<impl Status, LoadError>` or a `cuda_check::Result`"
+    note = "a check takes a `Status`, a `Result<impl Status, LoadError>`, a `Result<T, impl Status>` or a `cuda_check::Result`"
 )]
 pub trait Outcome<Form> {
     /// What a successful check gives.
@@ -75,6 +75,19 @@ impl<S: Status> Outcome<LoadError> for Result<S, LoadError> {
                 not_called: Some(error),
             }),
         }
+    }
+}
+
+impl<T, S: Status> Outcome<Failed<S>> for Result<T, S> {
+    type Value = T;
+    type Failure = Failed<S>;
+
+    #[inline(always)]
+    fn split(self) -> Result<T, Failed<S>> {
+        self.map_err(|status| Failed {
+            status,
+            not_called: None,
+        })
     }
 }
 

@@ -104,7 +104,7 @@ struct Traced {
 
 /// [`begin`] for [`check_on!`](crate::check_on).
 #[inline(always)]
-pub fn begin_checked<'a>(target: Target<'a>, site: &'static Site) -> Pending<'a> {
+pub fn begin_checked<'a>(target: Target<'a>, site: &Site) -> Pending<'a> {
     begin(target, || Operation {
         site: *site,
         launch: None,

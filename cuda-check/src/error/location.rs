@@ -97,8 +97,9 @@ impl Site {
         }
     }
 
-    /// A call that this crate makes on behalf of the user's line.
-    pub(crate) fn at(call: &'static str, caller: Caller) -> Self {
+    /// A call that this crate or a binding makes on behalf of the user's line.
+    #[inline]
+    pub fn at(call: &'static str, caller: Caller) -> Self {
         Self {
             call,
             location: caller.into(),

@@ -10,6 +10,7 @@
 //! - Primary contexts are retained for the life of the process.
 
 mod arguments;
+mod binding;
 pub mod blas;
 mod buffer;
 mod device;
@@ -28,6 +29,7 @@ mod stream_ref;
 mod transfer;
 
 pub use arguments::{KernelArg, KernelArgs};
+pub use binding::{ContextGuard, LibraryHandle};
 pub use buffer::DeviceBuffer;
 pub use device::{Device, MemoryInfo};
 pub use event::Event;
@@ -77,4 +79,5 @@ const _: () = {
         PinnedBuffer<f32>,
     )>();
     sent::<(fft::Plan<'_, fft::C2C<f32>>, blas::Handle<'_>)>();
+    sent::<LibraryHandle<*mut u8>>();
 };
