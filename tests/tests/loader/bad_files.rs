@@ -49,6 +49,16 @@ fn bad_files_on_the_library_path_are_passed_over_unopened() {
     );
 }
 
+/// Where the last segment of an ELF file ends.
+fn mapped_length(file: &[u8]) -> usize {
+    let long = |at: usize| usize::from_le_bytes(file[at..at + 8].try_into().unwrap());
+    let headers = (0..usize::from(file[56])).map(|index| long(32) + 56 * index);
+    headers
+        .map(|at| long(at + 8) + long(at + 32))
+        .max()
+        .unwrap()
+}
+
 #[test]
 fn a_file_cut_at_any_length_is_an_error_and_not_a_crash() {
     scenario(
@@ -65,7 +75,12 @@ fn a_file_cut_at_any_length_is_an_error_and_not_a_crash() {
             stripped[40..48].fill(0);
             stripped[60..62].fill(0);
             let cuts = (0..whole.len()).step_by(13).map(|length| &whole[..length]);
-            for cut in cuts.chain((0..1500).step_by(13).map(|length| &stripped[..length])) {
+            for cut in cuts.chain(
+                (0..mapped_length(&whole))
+                    .rev()
+                    .step_by(13)
+                    .map(|length| &stripped[..length]),
+            ) {
                 std::fs::write(at("cuda/libcudart.so.13"), cut).unwrap();
                 let error = shown(CUDART.load().unwrap_err());
                 let expected =

@@ -15,7 +15,11 @@ const SAMPLES: usize = 51;
 static LIBRARIES: [&Library; 3] = [&cudart::LIBRARY, &cufft::LIBRARY, &cublas::LIBRARY];
 
 fn main() -> ExitCode {
-    let arguments: Vec<OsString> = env::args_os().skip(1).collect();
+    // Cargo passes `--bench`.
+    let arguments: Vec<OsString> = env::args_os()
+        .skip(1)
+        .filter(|it| it != "--bench")
+        .collect();
     let start = Instant::now();
     match arguments.split_first() {
         None => return compare(),
@@ -28,7 +32,7 @@ fn main() -> ExitCode {
         }
         Some((mode, files)) if mode == "--open" => files.iter().for_each(|file| open(file)),
         Some(_) => {
-            eprintln!("bench-loader takes no arguments");
+            eprintln!("this benchmark takes no arguments");
             return ExitCode::from(2);
         }
     }
