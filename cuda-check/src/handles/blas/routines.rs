@@ -9,7 +9,6 @@ use super::{Handle, Matrix, MatrixMut, Vector, VectorMut};
 use crate::error::Result;
 use crate::handles::require;
 use crate::handles::sealed::Sealed;
-use crate::handles::stream_ref::call_on;
 
 /// `f32` or `f64`.
 pub trait Scalar: Pod + Sealed {
@@ -29,7 +28,11 @@ impl Scalar for f64 {
 /// branch that is taken.
 macro_rules! routine {
     ($stream:expr, $at:expr, $single:ident or $double:ident $arguments:tt) => {
-        if T::DOUBLE { call_on!($stream, $at, cublas::$double $arguments) } else { call_on!($stream, $at, cublas::$single $arguments) }
+        if T::DOUBLE { routine!($stream, $at, $double $arguments) } else { routine!($stream, $at, $single $arguments) }
+    };
+    // Stringified as a whole, a call that a macro has put together has spaces between its parts.
+    ($stream:expr, $at:expr, $name:ident $arguments:tt) => {
+        $stream.queue_call(concat!("cublas::", stringify!($name), stringify!($arguments)), $at, || cublas::$name $arguments)
     };
 }
 
