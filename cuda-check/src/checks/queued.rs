@@ -7,7 +7,7 @@ use cuda_check_sys::driver::{self, CUstream};
 use super::mode::{self, Mode};
 use crate::diagnosis::context::{Context, Queue, Refusal, Relaxed, ask};
 use crate::diagnosis::trace::Turn;
-use crate::error::{Cause, Operation, Result, Site};
+use crate::error::{Cause, Error, Operation, Result, Site};
 
 /// A stream that stays alive for `'a`, as a macro was given it.
 #[derive(Clone, Copy, Debug)]
@@ -141,9 +141,11 @@ fn begin_traced(target: Target<'_>, operation: Operation) -> Option<Box<Traced>>
 #[inline(always)]
 pub fn finish<T>(pending: Pending<'_>, result: Result<T>) -> Result<T> {
     // A fault's suspects were taken while its error was built, with this operation among them.
-    let value = result?;
-    pending.0.map_or(Ok(()), Traced::succeeded)?;
-    Ok(value)
+    match (pending.0, result) {
+        (None, result) => result,
+        (Some(traced), Ok(value)) => traced.succeeded().map(|()| value),
+        (Some(traced), Err(error)) => Err(traced.failed(error)),
+    }
 }
 
 #[allow(
@@ -151,6 +153,19 @@ pub fn finish<T>(pending: Pending<'_>, result: Result<T>) -> Result<T> {
     reason = "unboxing here keeps the copy out of every call site"
 )]
 impl Traced {
+    /// In sync mode the stream was idle and the context whole when the call began, so a call that
+    /// waits by itself, as a dot product does, is not innocent of a fault that it meets.
+    #[cold]
+    fn failed(self: Box<Self>, error: Error) -> Error {
+        error.amend(|details| {
+            if let (Mode::Sync, Some(Cause::Lost { own_work, .. })) =
+                (self.mode, &mut details.cause)
+            {
+                *own_work = true;
+            }
+        })
+    }
+
     #[cold]
     fn succeeded(self: Box<Self>) -> Result<()> {
         let Self { turn, mode, site } = *self;
