@@ -4,7 +4,7 @@ use std::ptr;
 
 use cuda_check_sys::driver::{self, CUresult};
 use cuda_check_sys::loader::Loaded;
-use cuda_check_sys::{ErrorKind, cudart};
+use cuda_check_sys::{ErrorKind, cublas, cudart, cufft};
 
 use super::core_number;
 use crate::error::{Cause, Code, Details};
@@ -53,7 +53,7 @@ pub(super) fn explain(code: &mut Code, details: &mut Details) {
                 .into(),
         );
     } else if let Some(note) =
-        too_old(driver).filter(|_| number.is_none_or(|number| number == INSUFFICIENT_DRIVER))
+        too_old().filter(|_| number.is_none_or(|number| number == INSUFFICIENT_DRIVER))
     {
         if number.is_some() {
             code.description = Some("the NVIDIA driver is too old for this runtime");
@@ -78,14 +78,21 @@ pub(super) fn driver_note() -> Option<String> {
     ))
 }
 
-fn too_old(driver: &Loaded) -> Option<String> {
-    let runtime = cudart::LIBRARY.loaded()?;
-    let (supported, needed) = (driver.version()?, runtime.version()?);
-    (supported.major() < needed.major()).then(|| {
-        format!(
-            "The driver supports CUDA {supported}, but the runtime ({}) is {needed}.",
-            runtime.path().display()
-        )
+/// Says so if the driver cannot run the toolkit's libraries, which are all of one major. The
+/// handles need only the driver, so there may be a context all the same.
+pub(super) fn too_old() -> Option<String> {
+    let supported = driver::LIBRARY.loaded()?.version()?;
+    let libraries = [&cudart::LIBRARY, &cufft::LIBRARY, &cublas::LIBRARY];
+    let library = libraries.into_iter().find_map(|library| library.loaded())?;
+    let needed = library
+        .cuda_major()
+        .filter(|&major| major > supported.major())?;
+    let path = library.path().display();
+    Some(match cudart::LIBRARY.loaded().and_then(Loaded::version) {
+        Some(runtime) => {
+            format!("The driver supports CUDA {supported}, but the runtime ({path}) is {runtime}.")
+        }
+        None => format!("The driver supports CUDA {supported}, but {path} needs CUDA {needed}."),
     })
 }
 

@@ -48,6 +48,13 @@ fn examine(context: Context, code: &Code, site: &Site, details: &mut Details) {
         details.kind = ErrorKind::DeviceFault;
         return;
     }
+    if (code.may_hide_out_of_memory || code.kind == ErrorKind::Unavailable)
+        && let Some(note) = installation::too_old()
+    {
+        details.kind = ErrorKind::Unavailable;
+        details.notes.push(note);
+        return;
+    }
     let Some(gpu) = &mut details.gpu else { return };
     if code.kind == ErrorKind::OutOfMemory || code.may_hide_out_of_memory {
         gpu.memory = query::memory();
