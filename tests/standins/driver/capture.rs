@@ -54,6 +54,15 @@ impl Machine {
         })
     }
 
+    /// For a question that a capturing stream cannot answer, in any mode.
+    pub fn refuse_if_capturing(&mut self, id: u64) -> Answer {
+        let Some(capture) = &mut self.queue(id).capture else {
+            return Ok(());
+        };
+        capture.ruined = true;
+        Err(900.into())
+    }
+
     /// The legacy stream would have to wait for a blocking stream that is capturing.
     pub fn refuse_legacy_during_capture(&mut self, id: u64) -> Answer {
         let Queue { device, legacy, .. } = self.queues[&id];

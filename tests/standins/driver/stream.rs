@@ -60,10 +60,7 @@ impl Machine {
     /// The device and the end of a stream that the host wants to poll or wait for.
     fn observe(&mut self, stream: usize) -> Answer<(usize, Point)> {
         let id = self.stream(stream)?;
-        if let Some(capture) = &mut self.queue(id).capture {
-            capture.ruined = true;
-            return Err(900.into());
-        }
+        self.refuse_if_capturing(id)?;
         self.refuse_legacy_during_capture(id)?;
         self.refuse_during_capture()?;
         if self.queues[&id].legacy {
@@ -137,6 +134,8 @@ extern "C" fn cuStreamGetCtx(stream: usize, context: Out<usize>) -> i32 {
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamGetId(stream: usize, id: Out<u64>) -> i32 {
     call("cuStreamGetId", |machine| {
-        Ok(id.set(machine.stream(stream)?)?)
+        let found = machine.stream(stream)?;
+        machine.refuse_if_capturing(found)?;
+        Ok(id.set(found)?)
     })
 }
