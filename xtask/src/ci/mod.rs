@@ -1,6 +1,7 @@
 //! Every check that needs no GPU. `.ci/run` installs the tools and runs them all.
 
 mod ignored;
+mod packages;
 mod toolchains;
 
 use std::process::Command;
@@ -36,6 +37,7 @@ const STEPS: &[Step] = &[
     step("symbols", "each declared symbol resolves in each real library", verify::symbols),
     step("any-cuda", "one panic=abort program runs on each real runtime, and on none", any_cuda),
     step("ignored", "the ignored tests that need no GPU pass", ignored::run),
+    step("packages", "the packages and a git URL each give a working library and command", |_| packages::run()),
     step("targets", "the libraries compile for aarch64 Linux and for Windows", toolchains::targets),
     step("msrv", "the libraries compile on the minimum Rust", toolchains::minimum),
 ];
