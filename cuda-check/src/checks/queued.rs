@@ -102,7 +102,7 @@ struct Traced {
     site: Site,
 }
 
-/// [`begin`] for [`check_on!`](crate::check_on).
+/// `begin` for [`check_on!`](crate::check_on).
 #[inline(always)]
 pub fn begin_checked<'a>(target: Target<'a>, site: &Site) -> Pending<'a> {
     begin(target, || Operation {
