@@ -30,6 +30,12 @@ macro_rules! functions {
         $(as $symbol:literal)? $(where major in [$($major:literal),+])?;
     )*) => {$(
         $(#[$attribute])*
+        #[cfg_attr(doc, doc = ::core::concat!(
+            "\nCalls the C function of this name",
+            $(" through the symbol `", $symbol, "`",)?
+            $(", if CUDA's major version is in `", ::core::stringify!([$($major),+]), "`",)?
+            "."
+        ))]
         #[inline]
         #[allow(non_snake_case, unused_parens, clippy::missing_safety_doc, clippy::too_many_arguments)]
         $visibility unsafe fn $name(

@@ -170,6 +170,9 @@ pub const LEFT_OUT: &[&str] = &[
     "cudaGraphNodeTypeCount",
 ];
 
+/// Real constants that look like sentinels.
+pub const KEPT: &[&str] = &["cudaAtomicOperationFloatMax"];
+
 /// Macros, by how their names begin, that are passed as something other than their literal
 /// suggests. The rest are `c_uint`, or `c_int` when negative.
 pub const MACRO_TYPES: &[(&str, &str)] = &[

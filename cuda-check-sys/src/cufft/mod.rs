@@ -1,4 +1,7 @@
-//! cuFFT.
+//! cuFFT: every function of `cufft.h`, with its types and constants.
+//!
+//! No declaration differs between versions. A function that the loaded version lacks gives a
+//! [`LoadError`](crate::LoadError).
 
 mod generated;
 mod library;

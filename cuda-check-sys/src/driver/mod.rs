@@ -1,4 +1,8 @@
-//! The CUDA driver.
+//! The CUDA driver: all of [`CUresult`], and the functions that `cuda-check` needs.
+//!
+//! Each function has its plain C name and is bound to one symbol, whatever the driver's version:
+//! [`cuMemAlloc`] always calls `cuMemAlloc_v2`, and [`cuCtxCreate`] always `cuCtxCreate_v2`.
+//! [`CUstream`] and [`CUevent`] are the runtime's `cudaStream_t` and `cudaEvent_t`.
 
 mod generated;
 mod library;

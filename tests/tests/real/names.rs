@@ -36,8 +36,8 @@ fn compare<S: Status>(version: &str, library_name: impl Fn(S) -> *const c_char) 
 #[ignore = "needs real libraries"]
 fn runtime_names_agree_with_each_real_runtime() {
     on_each_version(|version| {
-        // SAFETY: the function takes any code.
         compare(version, |it| {
+            // SAFETY: the function takes any code.
             unsafe { cudart::cudaGetErrorName(it) }.unwrap()
         });
     });
@@ -47,8 +47,8 @@ fn runtime_names_agree_with_each_real_runtime() {
 #[ignore = "needs real libraries"]
 fn cublas_names_agree_with_each_real_cublas() {
     on_each_version(|version| {
-        // SAFETY: the function takes any code.
         compare(version, |it| {
+            // SAFETY: the function takes any code.
             unsafe { cublas::cublasGetStatusName(it) }.unwrap()
         });
     });

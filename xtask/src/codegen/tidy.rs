@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::layout;
 use super::model::{ANONYMOUS, Item, Items, Record, Type};
-use crate::manifest::LEFT_OUT;
+use crate::manifest::{KEPT, LEFT_OUT};
 
 pub fn tidy(items: &mut Items) -> Result<()> {
     name_enums_by_their_typedefs(items);
@@ -85,7 +85,8 @@ fn leave_out_sentinels(items: &mut Items) {
             let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
             let is_limit = name.ends_with("Max") || name.ends_with("_MAX");
             let is_placeholder = stem.ends_with("Reserved") || stem.ends_with("_RESERVED");
-            !(is_limit && Some(*value) == last || is_placeholder || LEFT_OUT.contains(&&**name))
+            let is_sentinel = is_limit && Some(*value) == last || is_placeholder;
+            KEPT.contains(&name.as_str()) || !(is_sentinel || LEFT_OUT.contains(&name.as_str()))
         });
     }
 }

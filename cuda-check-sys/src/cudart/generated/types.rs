@@ -230,6 +230,7 @@ crate::declare::enums! {
         cudaAtomicOperationCAS = 9,
         cudaAtomicOperationFloatAdd = 10,
         cudaAtomicOperationFloatMin = 11,
+        cudaAtomicOperationFloatMax = 12,
     }
     cudaAtomicOperationCapability {
         cudaAtomicCapabilitySigned = 1,
