@@ -25,8 +25,6 @@ impl Gpu {
     }
 
     /// The next call of `function` answers `code`. A function that returns text returns null.
-    ///
-    /// A planted failure does nothing else, except that a wait of the driver's still waits.
     pub fn fail_once(&self, function: &str, code: i32) {
         command(&format!("fail {function} {code} 1"));
     }
@@ -37,6 +35,8 @@ impl Gpu {
     }
 
     /// After `skipped` more calls, the next `count` fail with a status that is not fatal.
+    ///
+    /// A call that fails does nothing, except that a wait with more failures to come still waits.
     pub fn fail_calls(&self, skipped: u64, count: u64) {
         command(&format!("fail-calls {skipped} {count}"));
     }

@@ -48,14 +48,20 @@ impl Calls {
         let (first, last) = self.failing?;
         (first..=last).contains(&self.count).then_some(generic)
     }
+
+    fn goes_on_failing(&self) -> bool {
+        self.failing.is_some_and(|(_, last)| last > self.count)
+    }
 }
 
 /// A function that works before `cuInit`.
 pub fn early_call(name: &'static str, body: impl FnOnce(&mut Machine) -> Answer) -> i32 {
     let mut machine = machine();
     let answer = match machine.calls.enter(name, GENERIC) {
-        // No program can cope with a wait that fails while the work goes on.
-        Some(code) if name.ends_with("Synchronize") => body(&mut machine).and(Err(code.into())),
+        // No program can cope with waits that all fail while the work goes on.
+        Some(code) if name.ends_with("Synchronize") && machine.calls.goes_on_failing() => {
+            body(&mut machine).and(Err(code.into()))
+        }
         Some(code) => Err(code.into()),
         None if machine.is_stub => Err(34.into()),
         None => body(&mut machine),

@@ -23,6 +23,7 @@ struct Block {
     bytes: usize,
     device: usize,
     place: Place,
+    pooled: bool,
     storage: Vec<u8>,
 }
 
@@ -84,6 +85,7 @@ impl Machine {
                 bytes,
                 device,
                 place,
+                pooled: false,
                 storage,
             },
         );
@@ -105,12 +107,15 @@ impl Machine {
         }
     }
 
-    /// The plain frees, which wait for the device first.
+    /// The plain frees, which wait for the device first unless the memory is a pool's.
     fn free_now(&mut self, address: usize, place: Place) -> Answer {
         self.current()?;
         self.refuse_during_capture()?;
         if address != 0 {
-            self.wait_for_device(self.memory.owner(address, place)?)?;
+            let device = self.memory.owner(address, place)?;
+            if !self.memory.blocks[&address].pooled {
+                self.wait_for_device(device)?;
+            }
             self.ledger.released(place.kind(), address);
             self.free(address);
         }
@@ -159,10 +164,12 @@ extern "C" fn cuMemAllocAsync(address: Out<usize>, bytes: usize, stream: usize) 
         let id = machine.own_stream(stream)?;
         machine.require_pools()?;
         machine.captured(id, &Work::Transfer(Job::new(&[], || {})))?;
-        Ok(address.set(match bytes {
-            0 => 0,
-            _ => machine.allocate(machine.queues[&id].device, bytes, Place::Device)?,
-        })?)
+        if bytes == 0 {
+            return Ok(address.set(0)?);
+        }
+        let start = machine.allocate(machine.queues[&id].device, bytes, Place::Device)?;
+        machine.memory.blocks.get_mut(&start).unwrap().pooled = true;
+        Ok(address.set(start)?)
     })
 }
 
@@ -214,6 +221,7 @@ extern "C" fn cuMemHostRegister_v2(address: usize, bytes: usize, _flags: u32) ->
             bytes,
             device,
             place: Place::Registered,
+            pooled: false,
             storage: Vec::new(),
         };
         machine.memory.blocks.insert(address, block);

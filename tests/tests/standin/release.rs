@@ -281,6 +281,8 @@ fn into_raw_gives_ownership_up_and_from_raw_takes_it() {
             }
         };
         handles.exercise().unwrap();
+        // The memory is a pool's, though `from_raw` cannot know, and work on it is still queued.
+        handles.buffer.fill(1.0).unwrap();
         drop(handles);
         gpu.assert_clean();
     });
