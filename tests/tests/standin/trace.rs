@@ -413,3 +413,15 @@ fn more_busy_streams_than_slots_are_admitted() {
         assert_has(&rows(&error, "note").concat(), &["missing from the trace"]);
     });
 }
+
+#[test]
+fn a_fault_that_comes_as_a_stream_is_identified_does_not_split_its_history() {
+    in_mode("trace").run(|gpu| {
+        let stream = stream_on(0);
+        let trap = kernel_on(&stream, "trap");
+        launch(&trap, &stream, 1).unwrap();
+        gpu.fail_once("cuStreamGetId", 719);
+        launch(&trap, &stream, 2).unwrap();
+        assert_eq!(tags(&stream.synchronize().unwrap_err()), [1]);
+    });
+}

@@ -62,21 +62,23 @@ enum Identity {
 
 impl Key {
     /// The stream must not be capturing: asking for its identity would ruin the capture.
-    pub(super) fn of(queue: Queue) -> Self {
+    /// `None` if the context is lost, where a key without its identity would pass for a new stream's.
+    pub(super) fn of(queue: Queue) -> Option<Self> {
         thread_local!(static THREAD: u8 = const { 0 });
         let mut id = 0;
         // SAFETY: the holder keeps the stream alive, and `id` is valid for a write.
         let identity = match unsafe { ask!(driver::cuStreamGetId(queue.stream, &mut id)) } {
             Ok(()) => Identity::Driver(id),
+            Err(refusal) if refusal.fault().is_some() => return None,
             Err(_) if queue.stream == driver::CU_STREAM_PER_THREAD => THREAD
                 .try_with(|byte| Identity::Thread(ptr::from_ref(byte).addr()))
                 .unwrap_or(Identity::Unknown),
             Err(_) => Identity::Unknown,
         };
-        Self {
+        Some(Self {
             handle: queue.stream.addr(),
             identity,
-        }
+        })
     }
 }
 

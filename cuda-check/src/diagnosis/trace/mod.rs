@@ -103,7 +103,7 @@ impl Drop for Turn {
 }
 
 fn key_of(queue: Queue) -> Option<Key> {
-    matches!(queue.is_capturing(), Ok(false)).then(|| Key::of(queue))
+    matches!(queue.is_capturing(), Ok(false)).then(|| Key::of(queue))?
 }
 
 /// The caller holds the lane's turn.
