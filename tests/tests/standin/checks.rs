@@ -16,7 +16,7 @@ use cuda_check_tests::standin::Setup;
 
 use crate::allocations;
 use crate::raw::{self, Queue, TOO_MUCH, code};
-use crate::support::{Warnings, assert_has, number};
+use crate::support::{Warnings, assert_has, number, older_cuda};
 
 #[test]
 fn an_error_holds_the_status_the_call_and_its_place() {
@@ -415,5 +415,26 @@ fn probe_says_unavailable_whatever_is_missing() {
         let error = probe().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unavailable);
         assert_eq!(error.location().unwrap().file(), file!());
+    });
+}
+
+#[test]
+fn a_launcher_with_a_runtime_of_its_own_is_checked_by_what_it_returns() {
+    let other = older_cuda().toolkit_directory().unwrap();
+    Setup::new().run(|_| {
+        raw::start();
+        // SAFETY: the stand-in runs no code when it is opened, and these are the two signatures.
+        unsafe {
+            let runtime = libloading::Library::new(other.join("libcudart.so.12")).unwrap();
+            let set_device = runtime
+                .get::<extern "C" fn(i32) -> cudaError_t>("cudaSetDevice")
+                .unwrap();
+            let last_error = runtime
+                .get::<extern "C" fn() -> cudaError_t>("cudaGetLastError")
+                .unwrap();
+            assert_eq!(set_device(7).0, 101);
+            check_last!().unwrap();
+            assert_eq!(number(&check!(last_error()).unwrap_err()), 101);
+        }
     });
 }
