@@ -116,7 +116,7 @@ fn memory_does_not_grow_with_a_line_or_a_word() {
     log.write_all(b"cudaErrorAssert").unwrap();
     drop(log);
 
-    assert!(after - before < 1024, "grew from {before} kB to {after} kB");
+    assert!(after < before + 1024, "grew from {before} kB to {after} kB");
     let run = Run::from(child.wait_with_output().unwrap());
     assert_eq!(run.statuses(), "cufft 6, cudart 710");
 }
