@@ -13,10 +13,13 @@ usage: run [STEP...] [-- ARGUMENT...]
   driver-symbols   every declared driver symbol resolves in the real driver
   doctor           cuda-check doctor
   examples         each example
-  tests            the GPU tests
+  tests            the GPU tests that need only CUDA's libraries
   benches          each benchmark
-  tests-on-VERSION the GPU tests on one bundled runtime, which has no cuFFT or cuBLAS beside it
-  sanitizer        the GPU tests under compute-sanitizer
+  tests-on-VERSION the GPU tests that need only a runtime, on one of the bundled ones
+  endurance        ten million traced launches, and 10,000 streams
+  nvcc             cubins, fatbins and launchers, compiled there
+  pytorch          an extension beside PyTorch, and doctor with the wheels of python3's environment
+  sanitizer        the safe tests, and planted mistakes, under compute-sanitizer
 
 Without steps, the first six run, as far as the bundle holds them. The arguments go to each test
 binary, example or benchmark: `run tests-on-11.8 -- buffer` runs the tests with buffer in their name.
@@ -54,21 +57,58 @@ sys.exit(bool(missing))
 END
 }
 
-# Runs each test binary through the given command, if any.
+# Runs each test binary, leaving out all groups of GPU tests but the given ones. The groups are
+# chosen by --skip so that a name among the arguments still narrows them.
 tests() {
-    local program
-    for program in tests/*; do
-        # One at a time, since some tests fill the GPU or measure its free memory.
-        attempt env RUST_TEST_THREADS="${RUST_TEST_THREADS:-1}" "$@" "$program" --include-ignored "${arguments[@]}"
+    local program group skipped=()
+    for group in runtime libraries endurance tools::nvcc tools::pytorch tools::sanitizer; do
+        [[ " $* " == *" $group "* ]] || skipped+=(--skip "$group::")
     done
+    for program in tests/*; do
+        attempt "$program" --include-ignored "${skipped[@]}" "${arguments[@]}"
+    done
+}
+
+tests_on() {
+    [[ -d cudart/$1 ]] || return 0
+    CUDA_CHECK_PATH="$PWD/cudart/$1" CUDA_CHECK_TEST_RUNTIME=$1 tests runtime
 }
 
 # Runs each program of a folder with the given arguments.
 programs() {
     local program
     for program in "$1"/*; do
-        [[ $program == *.so ]] || attempt "$program" "${@:2}" "${arguments[@]}"
+        case $program in
+        *.so) ;;
+        */find_fault) find_fault ;;
+        *) attempt "$program" "${@:2}" "${arguments[@]}" ;;
+        esac
     done
+}
+
+# This example is meant to fail, and each mode to say more about why.
+find_fault() {
+    attempt fault_is_reported fast "cause: cudaErrorIllegalAddress"
+    attempt fault_is_reported trace "suspect: kernel deposit"
+    attempt fault_is_reported trace:16 "kernel deposit"
+    attempt fault_is_reported sync "label: launching kernel deposit"
+}
+
+fault_is_reported() {
+    local report
+    report=$(CUDA_CHECK_MODE=$1 examples/find_fault 2>&1)
+    echo "$report"
+    [[ $report == *"$2"* ]]
+}
+
+doctor_on_wheels() {
+    local -x VIRTUAL_ENV
+    VIRTUAL_ENV=$(python3 -c 'import sys; print(sys.prefix)') || return
+    bin/cuda-check doctor || return
+    bin/cuda-check doctor --json | python3 -c '
+import json, sys
+found = [it for it in json.load(sys.stdin)["libraries"] if it["path"].startswith(sys.prefix + "/")]
+sys.exit(not {"cudart", "cufft", "cublas"} <= {it["name"] for it in found})'
 }
 
 step() {
@@ -77,11 +117,15 @@ step() {
     driver-symbols) attempt driver_symbols ;;
     doctor) [[ ! -x bin/cuda-check ]] || attempt bin/cuda-check doctor ;;
     examples) programs examples ;;
-    tests) tests ;;
+    tests) tests runtime libraries ;;
     benches) programs benches --bench ;;
-    tests-on-*) [[ ! -d cudart/${1#tests-on-} ]] || tests CUDA_CHECK_PATH="$PWD/cudart/${1#tests-on-}" ;;
-    # The tests provoke failing calls on purpose, so only bad accesses and leaks count.
-    sanitizer) tests compute-sanitizer --target-processes all --leak-check full --report-api-errors no --error-exitcode 1 ;;
+    tests-on-*) tests_on "${1#tests-on-}" ;;
+    endurance) tests endurance ;;
+    nvcc | sanitizer) tests "tools::$1" ;;
+    pytorch)
+        tests tools::pytorch
+        [[ ! -x bin/cuda-check ]] || attempt doctor_on_wheels
+        ;;
     *) echo "run: there is no step '$1'" >&2; usage >&2; exit 2 ;;
     esac
 }

@@ -3,8 +3,9 @@
 //! Libraries are loaded once and a GPU fault ends a context for good, so most scenarios need a
 //! fresh process. The test binary runs itself again with only the current test selected.
 
-use std::env;
 use std::process::{Command, Output};
+use std::sync::Mutex;
+use std::{env, iter, panic, thread};
 
 const CASE: &str = "CUDA_CHECK_TEST_CASE";
 
@@ -31,6 +32,32 @@ pub fn isolated_cases(
     }
 }
 
+/// As [`isolated_cases`], with `width` children at a time. Every case runs, even if one fails.
+pub fn concurrent_cases(cases: usize, width: usize, body: impl FnOnce(usize)) {
+    if let Some(case) = current_case() {
+        return body(case);
+    }
+    let (test, waiting) = (thread::current(), Mutex::new(0..cases));
+    let next = || waiting.lock().expect("no worker panics here").next();
+    let work = || -> Vec<_> {
+        let cases = iter::from_fn(next);
+        cases.map(|case| (case, run(case, |_| {}))).collect()
+    };
+    let failed: Vec<usize> = thread::scope(|scope| {
+        let worker = || thread::Builder::new().name(test.name().unwrap_or_default().into());
+        let workers = (0..width.min(cases)).map(|_| worker().spawn_scoped(scope, work));
+        let workers: Vec<_> = workers.map(|it| it.expect("a thread starts")).collect();
+        let outputs = workers
+            .into_iter()
+            .flat_map(|it| it.join().expect("the children start"));
+        outputs
+            .filter(|(_, output)| panic::catch_unwind(|| assert_passed(output)).is_err())
+            .map(|(case, _)| case)
+            .collect()
+    });
+    assert!(failed.is_empty(), "cases {failed:?} of {cases} failed");
+}
+
 /// As [`isolated`], but gives the parent the child's output to judge. The child gets `None`.
 pub fn output_of(configure: impl FnOnce(&mut Command), body: impl FnOnce()) -> Option<Output> {
     if current_case().is_some() {
@@ -45,7 +72,7 @@ fn current_case() -> Option<usize> {
 }
 
 fn run(case: usize, configure: impl FnOnce(&mut Command)) -> Output {
-    let thread = std::thread::current();
+    let thread = thread::current();
     let test = thread
         .name()
         .expect("the harness names a test's thread after the test");

@@ -1,0 +1,95 @@
+//! Going on after a device has been reset.
+
+use std::ptr;
+
+use cuda_check::sys::cudart;
+use cuda_check::{DeviceBuffer, Mode, Result, check, set_mode};
+
+use crate::support::{
+    Fault, ONE_THREAD, assert_caused_by, assert_nothing_is_left, device, each, isolated, kernel,
+    stream, suspects,
+};
+
+const RESETS: [fn() -> Result<()>; 2] = [
+    // SAFETY: the tests keep nothing across a reset.
+    || unsafe { device().reset() },
+    // SAFETY: as above.
+    || unsafe { check!(cudart::cudaDeviceReset()) },
+];
+
+fn use_handles() -> Result<()> {
+    let stream = stream();
+    let mut word = DeviceBuffer::from_host(&stream, &[1_u32])?;
+    // SAFETY: the count is the buffer's length.
+    unsafe { kernel("add").launch(&stream, ONE_THREAD, (&mut word, 2_u32, 1_u32)) }?;
+    assert_eq!(word.to_vec()?, [3]);
+    Ok(())
+}
+
+fn use_the_runtime() -> Result<()> {
+    let mut memory = ptr::null_mut();
+    // SAFETY: `memory` is valid for a write, and then holds 64 bytes until it is freed.
+    unsafe {
+        check!(cudart::cudaMalloc(&mut memory, 64))?;
+        check!(cudart::cudaMemset(memory, 0, 64))?;
+        check!(cudart::cudaFree(memory))
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn handles_and_the_runtime_work_after_either_reset_whichever_comes_first() {
+    each(4, |case| {
+        let mut users = [use_handles, use_the_runtime];
+        users.rotate_left(case / 2);
+        device().set_current()?;
+        users.iter().try_for_each(|user| user())?;
+        RESETS[case % 2]()?;
+        users.iter().try_for_each(|user| user())?;
+        assert_nothing_is_left()
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn tracing_works_again_after_either_reset() {
+    each(4, |case| {
+        set_mode([Mode::Trace, "trace:4".parse()?][case / 2]);
+        device().set_current()?;
+        use_handles()?;
+        let _ = DeviceBuffer::<u8>::zeroed(&stream(), 1)?;
+        RESETS[case % 2]()?;
+
+        let (stream, fault) = (stream(), Fault::bad_address());
+        let mut buffer = DeviceBuffer::zeroed(&stream, 1)?;
+        (0..7).try_for_each(|value| buffer.fill(value))?;
+        let error = fault
+            .launch(&stream)
+            .and_then(|()| stream.synchronize())
+            .unwrap_err();
+        assert_caused_by(&error, fault.status);
+        let suspects = suspects(&error);
+        assert!(
+            suspects.len() == 1 && suspects[0].starts_with("kernel bad_address"),
+            "{error:#}"
+        );
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_reset_does_not_hide_that_the_context_was_lost() {
+    isolated(|| {
+        {
+            let (stream, fault) = (stream(), Fault::bad_address());
+            fault.launch(&stream)?;
+            assert_caused_by(&stream.synchronize().unwrap_err(), fault.status);
+        }
+        RESETS[0]()?;
+        let error = cuda_check::Stream::new(device()).unwrap_err();
+        println!("{error:#}");
+        assert!(error.is_sticky(), "{error:#}");
+        Ok(())
+    });
+}
