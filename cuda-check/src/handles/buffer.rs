@@ -1,18 +1,19 @@
 //! Device memory that is owned.
 
+use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::panic::Location;
 use std::{fmt, ptr};
 
 use bytemuck::Pod;
-use cuda_check_sys::driver::{self, CUdeviceptr};
+use cuda_check_sys::driver::{self, CUdeviceptr, CUpointer_attribute};
 
 use super::release::{Owned, Resource};
 use super::stream_ref::call_on;
 use super::{DeviceSlice, DeviceSliceMut, Stream, require};
 use crate::checks::call;
-use crate::diagnosis::context::Queue;
+use crate::diagnosis::context::{Queue, ask};
 use crate::error::{Caller, Error, Result};
 
 /// What CUDA aligns every allocation to.
@@ -310,15 +311,32 @@ impl Resource for Allocation {
         if address == 0 {
             return Ok(());
         }
-        if self.pooled {
+        if self.pooled || is_from_a_pool(address) {
             // SAFETY: the memory is owned, and all its work is on this stream.
             return unsafe { call!(at, driver::cuMemFreeAsync(address, stream.as_raw())) };
         }
-        // `cuMemFree` does not wait for memory that turns out to be a pool's.
+        // `cuMemFree` does not wait for a pool's memory, which the driver may have failed to tell.
         let waited = stream.complete(Ok(()), at);
         // SAFETY: the memory is owned, and its work has ended.
         waited.and(unsafe { call!(at, driver::cuMemFree(address)) })
     }
+}
+
+/// Whether adopted memory is a pool's. `cuMemFree` accepts such memory, but the pool then counts
+/// it as in use for good.
+#[cold]
+fn is_from_a_pool(address: CUdeviceptr) -> bool {
+    let mut pool = ptr::null_mut::<c_void>();
+    let attribute = CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE;
+    // SAFETY: the attribute is a pointer, for which `pool` has room.
+    let asked = unsafe {
+        ask!(driver::cuPointerGetAttribute(
+            (&raw mut pool).cast(),
+            attribute,
+            address
+        ))
+    };
+    asked.is_ok() && !pool.is_null()
 }
 
 impl<T: Pod> fmt::Debug for DeviceBuffer<T> {
