@@ -216,14 +216,22 @@ fn a_capture_survives_the_drop_of_any_handle_on_any_stream_and_thread() {
         } else {
             stream()
         })?;
-        // SAFETY: the buffer hands its memory over. Adopted memory is released with a wait.
+        let mut memory = ptr::null_mut();
+        device().set_current()?;
+        // SAFETY: the buffer gets the allocation, and has no element. Its release is a plain free.
         let adopted = unsafe {
-            DeviceBuffer::from_raw(handles.words.into_raw(), Handles::LEN, &handles.stream)
+            check!(cudart::cudaMalloc(&mut memory, 64))?;
+            DeviceBuffer::from_raw(memory.cast::<u8>(), 0, &handles.stream)
         };
         let parts: [(&str, Box<dyn Send>); 8] = [
             (
                 "buffers",
-                Box::new((handles.signal, handles.factor, handles.product)),
+                Box::new((
+                    handles.words,
+                    handles.signal,
+                    handles.factor,
+                    handles.product,
+                )),
             ),
             ("adopted memory", Box::new(adopted)),
             ("a pinned buffer", Box::new(handles.pinned)),

@@ -139,6 +139,21 @@ fn a_fill_works_at_an_address_that_suits_no_memset() {
 }
 
 #[test]
+#[ignore = "needs a GPU with 12 GiB"]
+fn sizes_and_offsets_past_32_bits_are_kept() {
+    leak_free(|| {
+        let half = (1 << 32) + 3;
+        let mut buffer = DeviceBuffer::<u8>::zeroed(&stream(), 2 * half + 1)?;
+        let (mut first, mut rest) = buffer.as_mut_slice().split_at(half)?;
+        first.fill(1)?;
+        first.slice_mut(half - 1..)?.copy_from_host(&[2])?;
+        rest.slice_mut(..half)?.copy_from(&first)?;
+        assert_eq!(buffer.slice(2 * half - 2..)?.to_vec()?, [1, 2, 0]);
+        Ok(())
+    });
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn host_memory_may_change_as_soon_as_a_copy_returns() {
     leak_free(|| {

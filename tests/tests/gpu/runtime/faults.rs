@@ -124,7 +124,7 @@ fn another_context_is_called_lost_only_if_it_is() {
             )
         };
         println!("the other context gives {health:?}");
-        // A driver may end all of a process's contexts on the device.
+        // Driver 580 ends all of the process's contexts on the device.
         match health {
             CUresult::CUDA_SUCCESS => assert_harmless(&error),
             _ => assert!(error.is_sticky(), "{error:#}"),

@@ -77,7 +77,7 @@ fn the_safe_tests_have_no_bad_access_and_no_leak() {
 #[test]
 #[ignore = "needs a GPU and compute-sanitizer"]
 fn a_planted_leak_of_a_buffer_is_caught() {
-    assert_caught("Leaked", || {
+    assert_caught("12345 bytes leaked", || {
         DeviceBuffer::<u8>::zeroed(&stream(), 12_345).map(mem::forget)
     });
 }
