@@ -57,15 +57,22 @@ sys.exit(bool(missing))
 END
 }
 
-# Runs each test binary, leaving out all groups of GPU tests but the given ones. The groups are
-# chosen by --skip so that a name among the arguments still narrows them.
+# Runs the given groups of the GPU tests. They are chosen by --skip, so that a name among the
+# arguments still narrows them.
 tests() {
-    local program group skipped=()
+    [[ -x tests/gpu ]] || return 0
+    local group skipped=()
     for group in runtime libraries endurance tools::nvcc tools::pytorch tools::sanitizer; do
         [[ " $* " == *" $group "* ]] || skipped+=(--skip "$group::")
     done
+    attempt tests/gpu --include-ignored "${skipped[@]}" "${arguments[@]}"
+}
+
+# Other packages' tests run one at a time, since some of them fill the GPU.
+other_tests() {
+    local program
     for program in tests/*; do
-        attempt "$program" --include-ignored "${skipped[@]}" "${arguments[@]}"
+        [[ $program == tests/gpu ]] || attempt env RUST_TEST_THREADS=1 "$program" --include-ignored "${arguments[@]}"
     done
 }
 
@@ -117,7 +124,10 @@ step() {
     driver-symbols) attempt driver_symbols ;;
     doctor) [[ ! -x bin/cuda-check ]] || attempt bin/cuda-check doctor ;;
     examples) programs examples ;;
-    tests) tests runtime libraries ;;
+    tests)
+        tests runtime libraries
+        other_tests
+        ;;
     benches) programs benches --bench ;;
     tests-on-*) tests_on "${1#tests-on-}" ;;
     endurance) tests endurance ;;

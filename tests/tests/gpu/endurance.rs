@@ -6,7 +6,7 @@ use std::time::Instant;
 use cuda_check::{Mode, Result, Stream, set_mode};
 
 use crate::support::{
-    Fault, ONE_THREAD, assert_caused_by, each, isolated, kernel, stream, suspects,
+    Fault, ONE_THREAD, assert_caused_by, device, each, isolated, kernel, stream, suspects,
 };
 
 fn resident_kib() -> i64 {
@@ -64,8 +64,13 @@ fn ten_thousand_traced_streams_leave_memory_flat() {
     each(2, |case| {
         let mode = ["trace", "trace:16"][case];
         set_mode(mode.parse()?);
-        let nothing = kernel("nothing");
+        let (nothing, mut made) = (kernel("nothing"), 0);
         assert_flat(&format!("streams under {mode}"), 10_000, || {
+            // The driver keeps a stream until its work has run, so on a busy GPU they would pile up.
+            made += 1;
+            if made % 50 == 0 {
+                device().synchronize()?;
+            }
             let stream = stream();
             // SAFETY: the kernel does nothing.
             unsafe { nothing.launch(&stream, ONE_THREAD, ()) }?;
