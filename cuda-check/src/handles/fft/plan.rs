@@ -4,13 +4,14 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::{fmt, ptr};
 
+use cuda_check_sys::ErrorKind;
 use cuda_check_sys::cufft::{self, cufftHandle};
 
 use super::Transform;
 use super::shape::Shape;
 use crate::checks::call;
 use crate::diagnosis::context::{Context, Queue};
-use crate::error::{Caller, Result};
+use crate::error::{Caller, Error, Result};
 use crate::handles::home::{Home, Lease};
 use crate::handles::release::{Owned, Resource};
 use crate::handles::stream::any_is_capturing;
@@ -133,7 +134,8 @@ impl<'s, K: Transform> Plan<'s, K> {
                     &mut work
                 ),
                 "planning {batch} of {dimensions:?}"
-            )?;
+            )
+            .map_err(|error| with_work_area(error, work))?;
             set_stream(plan, this.stream(), at)?;
         }
         Ok(this)
@@ -213,6 +215,21 @@ impl<'s, K: Transform> Plan<'s, K> {
     pub fn close(self) -> Result<()> {
         self.raw.close(Location::caller())
     }
+}
+
+/// cuFFT calls a work area that does not fit an internal error, but still tells its size.
+#[cold]
+fn with_work_area(error: Error, bytes: usize) -> Error {
+    error.amend(|details| {
+        let memory = details.gpu.as_ref().and_then(|gpu| gpu.memory);
+        if memory.is_some_and(|memory| memory.free < bytes) {
+            details.kind = ErrorKind::OutOfMemory;
+            let mebibytes = bytes.div_ceil(1 << 20);
+            details.notes.push(format!(
+                "The plan needs a work area of {mebibytes} MiB, which is more than is free."
+            ));
+        }
+    })
 }
 
 /// # Safety
