@@ -16,7 +16,7 @@ usage: run [STEP...] [-- ARGUMENT...]
   tests            the GPU tests that need only CUDA's libraries
   benches          each benchmark
   tests-on-VERSION the GPU tests that need only a runtime, on one of the bundled ones
-  endurance        ten million traced launches, and 10,000 streams
+  endurance        ten million traced launches, and 50,000 streams
   nvcc             cubins, fatbins and launchers, compiled there
   pytorch          an extension beside PyTorch, and doctor with the wheels of python3's environment
   sanitizer        the safe tests, and planted mistakes, under compute-sanitizer

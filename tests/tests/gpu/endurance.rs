@@ -1,7 +1,6 @@
 //! Tracing for a long time leaves the process's memory flat.
 
 use std::fs;
-use std::time::Instant;
 
 use cuda_check::{Mode, Result, Stream, set_mode};
 
@@ -15,15 +14,18 @@ fn resident_kib() -> i64 {
     line.unwrap().trim_end_matches("kB").trim().parse().unwrap()
 }
 
-/// Repeats `step`. Memory is measured from the first tenth on, when the driver's queues are full.
-fn assert_flat(what: &str, steps: usize, mut step: impl FnMut() -> Result<()>) -> Result<()> {
-    let started = Instant::now();
-    (0..steps / 10).try_for_each(|_| step())?;
+/// Repeats `step`, and measures after the first `warm_up` times, in which the driver itself grows.
+fn assert_flat(
+    what: &str,
+    [warm_up, steps]: [usize; 2],
+    mut step: impl FnMut() -> Result<()>,
+) -> Result<()> {
+    (0..warm_up).try_for_each(|_| step())?;
     let before = resident_kib();
-    (steps / 10..steps).try_for_each(|_| step())?;
-    let (growth, time) = (resident_kib() - before, started.elapsed());
-    println!("{steps} {what} in {time:.1?}: {before} KiB resident, then {growth:+} KiB");
-    assert!(growth < 512);
+    (0..steps).try_for_each(|_| step())?;
+    let growth = resident_kib() - before;
+    println!("{steps} {what}: {before} KiB resident, then {growth:+} KiB");
+    assert!(growth < 256);
     Ok(())
 }
 
@@ -50,7 +52,7 @@ fn ten_million_traced_launches_leave_memory_flat() {
         set_mode(Mode::Trace);
         let (stream, nothing) = (stream(), kernel("nothing"));
         // SAFETY: the kernel does nothing.
-        assert_flat("launches", 10_000_000, || unsafe {
+        assert_flat("launches", [100_000, 10_000_000], || unsafe {
             nothing.launch(&stream, ONE_THREAD, ())
         })?;
         assert_still_traces(&stream);
@@ -60,12 +62,12 @@ fn ten_million_traced_launches_leave_memory_flat() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn ten_thousand_traced_streams_leave_memory_flat() {
+fn fifty_thousand_traced_streams_leave_memory_flat() {
     each(2, |case| {
         let mode = ["trace", "trace:16"][case];
         set_mode(mode.parse()?);
         let (nothing, mut made) = (kernel("nothing"), 0);
-        assert_flat(&format!("streams under {mode}"), 10_000, || {
+        assert_flat(&format!("streams under {mode}"), [50_000, 50_000], || {
             // The driver keeps a stream until its work has run, so on a busy GPU they would pile up.
             made += 1;
             if made % 50 == 0 {

@@ -5,10 +5,12 @@ use std::{ptr, thread};
 use cuda_check::sys::cublas::{self, cublasOperation_t, cublasStatus_t};
 use cuda_check::sys::cudart::{self, cudaError_t};
 use cuda_check::sys::cufft;
-use cuda_check::sys::driver::{self, CUgraphNodeType, CUstreamCaptureMode, CUstreamCaptureStatus};
+use cuda_check::sys::driver::{
+    self, CUgraphNodeType, CUresult, CUstreamCaptureMode, CUstreamCaptureStatus,
+};
 use cuda_check::{
-    DeviceBuffer, ErrorKind, Kernel, Mode, Result, Stopwatch, Stream, check, check_on, check_sync,
-    set_mode,
+    DeviceBuffer, ErrorKind, Kernel, Mode, PinnedBuffer, Result, Stopwatch, Stream, check,
+    check_on, check_sync, set_mode,
 };
 
 use crate::support::{
@@ -253,5 +255,33 @@ fn a_capture_survives_the_drop_of_any_handle_on_any_stream_and_thread() {
         })?;
         drop(capturing);
         assert_nothing_is_left()
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_copy_has_ended_when_it_returns_although_a_capture_forbids_its_wait() {
+    leak_free(|| {
+        let (capturing, other, len) = (stream(), stream(), 1 << 28);
+        let mut buffer = DeviceBuffer::zeroed(&other, len)?;
+        let mut pinned = PinnedBuffer::zeroed(device(), len)?;
+        buffer.fill(1_u8)?;
+        // The global mode forbids waits on every thread, and CUDA ends a capture that sees one.
+        let ruined = capture(&capturing, || {
+            on_another_thread(|| {
+                let error = buffer.copy_to_host(&mut pinned).unwrap_err();
+                assert_eq!(pinned[len - 1], 1, "the copy is still running");
+                assert_eq!(
+                    error.status(),
+                    Some(CUresult::CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+                );
+            });
+            Ok(())
+        });
+        assert_eq!(
+            ruined.unwrap_err().status(),
+            Some(CUresult::CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)
+        );
+        Ok(())
     });
 }

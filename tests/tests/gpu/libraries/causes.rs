@@ -93,6 +93,18 @@ fn libraries_that_cannot_start_on_a_full_gpu_give_the_free_memory() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_plan_whose_work_area_does_not_fit_is_out_of_memory() {
+    leak_free(|| {
+        let error = Plan::<C2C<f64>>::new(&stream(), &[1 << 20], 1 << 16).unwrap_err();
+        println!("{error:#}");
+        assert_eq!(error.kind(), ErrorKind::OutOfMemory);
+        assert_says(&error, "needs a work area of");
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn twenty_harmless_failures_invent_no_fault_and_the_program_goes_on() {
     leak_free(|| {
         let (stream, held, event) = (stream(), stream(), Event::new(device())?);

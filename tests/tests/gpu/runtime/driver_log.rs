@@ -41,8 +41,8 @@ fn lines_of_an_overrun() -> Result<Vec<String>> {
     }
 }
 
-fn is_of_the_launch(line: &String) -> bool {
-    line.contains("2048")
+fn mention_the_launch(lines: &[String]) -> bool {
+    lines.iter().any(|line| line.contains("2048"))
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_bare_invalid_value_gains_the_line_that_explains_it() {
         let error = check!(launch_2048_threads(&kernel("nothing"))).unwrap_err();
         println!("{error:#}");
         assert_eq!(error.status(), Some(CUresult::CUDA_ERROR_INVALID_VALUE));
-        assert!(rows(&error, "driver").iter().any(is_of_the_launch));
+        assert!(mention_the_launch(&rows(&error, "driver")));
         let lines = lines_of_an_overrun()?;
         println!("{lines:?}");
         assert!(!lines.is_empty());
@@ -73,7 +73,7 @@ fn an_older_line_is_left_out() {
         let _ = launch_2048_threads(&nothing);
         let lines = lines_of_an_overrun()?;
         assert!(
-            !lines.is_empty() && !lines.iter().any(is_of_the_launch),
+            !lines.is_empty() && !mention_the_launch(&lines),
             "{lines:?}"
         );
         Ok(())
@@ -91,10 +91,7 @@ fn another_threads_line_is_left_out() {
                 device().set_current().unwrap();
                 while !done.load(Ordering::Relaxed) {
                     let error = check!(launch_2048_threads(&nothing)).unwrap_err();
-                    assert!(
-                        rows(&error, "driver").iter().any(is_of_the_launch),
-                        "{error:#}"
-                    );
+                    assert!(mention_the_launch(&rows(&error, "driver")), "{error:#}");
                 }
             });
             let reports: Result<Vec<_>> = (0..100).map(|_| lines_of_an_overrun()).collect();
@@ -103,7 +100,7 @@ fn another_threads_line_is_left_out() {
         });
         for lines in reports? {
             assert!(
-                !lines.is_empty() && !lines.iter().any(is_of_the_launch),
+                !lines.is_empty() && !mention_the_launch(&lines),
                 "{lines:?}"
             );
         }
