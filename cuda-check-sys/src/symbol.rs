@@ -61,7 +61,9 @@ macro_rules! functions {
 
 /// One function's address, once it is known.
 #[derive(Debug)]
+#[repr(C)]
 pub struct Symbol {
+    /// First, so that reading it takes no offset.
     address: AtomicPtr<c_void>,
     library: &'static Library,
     name: &'static str,
@@ -84,20 +86,29 @@ impl Symbol {
     }
 
     /// The address, which is never null and stays valid for the life of the process.
-    #[inline]
+    #[inline(always)]
     pub fn address(&self) -> Result<*mut c_void, LoadError> {
         let address = self.address.load(Ordering::Acquire);
-        if address.is_null() {
-            self.resolve()
-        } else {
-            Ok(address)
+        if !address.is_null() {
+            return Ok(address);
+        }
+        match self.resolve() {
+            (address, None) => Ok(address),
+            (_, Some(error)) => Err(error),
         }
     }
 
+    /// A pair rather than a `Result`, whose tag the compiler would set and test at every call site
+    /// even when the address is known.
     #[cold]
-    fn resolve(&self) -> Result<*mut c_void, LoadError> {
-        let address = self.library.resolve(self.name, self.majors)?.as_ptr();
-        self.address.store(address, Ordering::Release);
-        Ok(address)
+    #[inline(never)]
+    fn resolve(&self) -> (*mut c_void, Option<LoadError>) {
+        match self.library.resolve(self.name, self.majors) {
+            Ok(address) => {
+                self.address.store(address.as_ptr(), Ordering::Release);
+                (address.as_ptr(), None)
+            }
+            Err(error) => (ptr::null_mut(), Some(error)),
+        }
     }
 }

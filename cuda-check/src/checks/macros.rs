@@ -34,6 +34,9 @@ macro_rules! __labelled {
 #[macro_export]
 macro_rules! __attempt {
     ($site:ident, $call:expr) => {
+        $crate::__attempt!($site, $call, report())
+    };
+    ($site:ident, $call:expr, $report:ident($($target:ident)?)) => {
         match $crate::__private::injected($site) {
             ::core::option::Option::Some(error) => ::core::result::Result::Err(error),
             ::core::option::Option::None => {
@@ -41,7 +44,7 @@ macro_rules! __attempt {
                 match $crate::__private::Outcome::split($call) {
                     ::core::result::Result::Ok(value) => ::core::result::Result::Ok(value),
                     ::core::result::Result::Err(failure) => ::core::result::Result::Err(
-                        $crate::__private::Failure::report(failure, $site, log_position),
+                        $crate::__private::Failure::$report(failure, $site, log_position $(, $target)?),
                     ),
                 }
             }
@@ -57,7 +60,10 @@ macro_rules! __attempt_on {
         match ($crate::__private::Dispatch(&$stream).target(), $site) {
             (target, site) => {
                 let pending = $crate::__private::begin_checked(target, site);
-                $crate::__private::finish(pending, $crate::__attempt!(site, $call))
+                $crate::__private::finish(
+                    pending,
+                    $crate::__attempt!(site, $call, report_on(target)),
+                )
             }
         }
     };
@@ -110,6 +116,9 @@ macro_rules! check {
 ///
 /// The stream is a [`Stream`](crate::Stream), a [`StreamRef`](crate::StreamRef) or a raw
 /// `cudaStream_t`. With `at = …`, that line is also the one that a trace names as a suspect.
+///
+/// It does not make the stream's context current for the call. A failure is diagnosed in that
+/// context, or for a raw stream in the current one.
 ///
 /// # Safety
 ///

@@ -10,7 +10,11 @@ use cuda_check_sys::cudart::cudaError_t;
 use cuda_check_sys::driver::CUresult;
 use cuda_check_sys::{ErrorKind, LoadError, Status};
 
-use crate::diagnosis::{self, context::Refusal};
+use super::queued::Target;
+use crate::diagnosis::{
+    self,
+    context::{Context, Refusal},
+};
 use crate::error::{Caller, Cause, Code, Details, Error, Result, Site, What};
 
 /// What a check accepts. `Form` keeps the implementations from overlapping, and is inferred.
@@ -29,12 +33,20 @@ pub trait Outcome<Form> {
 }
 
 /// A failure that has not been diagnosed yet.
-pub trait Failure {
+pub trait Failure: Sized {
     /// Whether it only says that work is unfinished.
     fn is_not_ready(&self) -> bool;
 
     /// Builds the error. `log_position` is where the driver's log stood before the call.
     fn report(self, site: &Site, log_position: u32) -> Error;
+
+    /// [`report`](Self::report) for a call on `target`, whose context need not be the current one.
+    #[cold]
+    #[inline(never)]
+    fn report_on(self, site: &Site, log_position: u32, target: Target<'_>) -> Error {
+        let _entered = target.known_context().map(Context::enter);
+        self.report(site, log_position)
+    }
 }
 
 /// A status other than success, or the reason why there is none. As a struct of two scalars it is
@@ -113,13 +125,25 @@ impl<S: Status> Failure for Failed<S> {
         not_ready && self.not_called.is_none()
     }
 
-    #[cold]
-    #[inline(never)]
+    #[inline(always)]
     fn report(self, site: &Site, log_position: u32) -> Error {
-        match self.not_called {
-            Some(error) => not_called(error, site),
-            None => returned(Code::of(self.status), site, log_position),
-        }
+        failed(site, log_position, self.not_called, self.status)
+    }
+}
+
+/// `load_error` comes third because on x86-64 that is the register in which a symbol's lookup
+/// leaves it, which saves a move at every check.
+#[cold]
+#[inline(never)]
+fn failed<S: Status>(
+    site: &Site,
+    log_position: u32,
+    load_error: Option<LoadError>,
+    status: S,
+) -> Error {
+    match load_error {
+        Some(error) => not_called(error, site),
+        None => returned(Code::of(status), site, log_position),
     }
 }
 

@@ -33,6 +33,10 @@ impl Target<'_> {
         self.stream
     }
 
+    pub(super) fn known_context(self) -> Option<Context> {
+        self.context
+    }
+
     pub(super) fn queue(self) -> Result<Queue, Refusal> {
         match self.context {
             Some(context) => Ok(Queue {

@@ -133,6 +133,23 @@ fn a_fault_on_one_device_is_not_the_cause_of_anything_on_another() {
 }
 
 #[test]
+fn a_check_on_a_stream_asks_that_streams_context() {
+    Setup::new().devices(2).run(|gpu| {
+        let (lost, well) = (stream_on(0), stream_on(1));
+        let failed = cublasStatus_t::CUBLAS_STATUS_EXECUTION_FAILED;
+        lost.device().set_current().unwrap();
+        gpu.fault(0, 700);
+        assert_eq!(
+            fault(&cuda_check::check_on!(well, failed).unwrap_err()),
+            None
+        );
+        let without_a_context = on_another_thread(|| cuda_check::check_on!(lost, failed));
+        assert_eq!(fault(&without_a_context.unwrap_err()), Some(700));
+        assert_eq!(Device::current().unwrap(), lost.device());
+    });
+}
+
+#[test]
 fn harmless_failures_invent_no_fault_and_the_program_goes_on() {
     Setup::run_each(&["fast", "trace", "sync"].map(in_mode), |gpu, _| {
         let (queue, mut handles) = (Queue::new(), Handles::on(&stream_on(0)));
