@@ -4,6 +4,7 @@ mod bundle;
 mod ci;
 mod codegen;
 mod fetch;
+mod footprint;
 mod manifest;
 mod shell;
 mod verify;
@@ -25,6 +26,8 @@ usage: cargo xtask COMMAND
       --allow-breaking     Let a published item vanish or change.
   ci [STEP...]             Run every check, or the named ones.
       --list               Name the steps.
+  footprint                Measure a check's instructions and bytes. Needs valgrind.
+      --build-time         Instead, time clean builds beside cudarc's.
   gpu-bundle [PART...]     Build gpu-bundle/, for a GPU machine without Rust. A part is tests,
                            examples, benches, bin, or one target's name; the default is all.
       --dev                Build without optimisation, which is quicker.
@@ -53,6 +56,8 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["codegen", options @ ..] => codegen::run(&cache, &codegen_options(options)?)?,
         ["ci", "--list"] => ci::list(),
         ["ci", steps @ ..] => ci::run(&cache, steps)?,
+        ["footprint"] => footprint::code(&cache)?,
+        ["footprint", "--build-time"] => footprint::build_time()?,
         ["gpu-bundle", parts @ ..] => bundle::run(&cache, parts)?,
         [] | ["help" | "--help" | "-h"] => println!("{USAGE}"),
         _ => bail!("`{}` is not understood\n\n{USAGE}", arguments.join(" ")),
