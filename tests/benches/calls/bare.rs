@@ -31,6 +31,7 @@ macro_rules! functions {
 
 functions! {
     cudart::cudaGetLastError();
+    cudart::cudaRuntimeGetVersion(*mut c_int);
     cudart::cudaStreamQuery(CUstream);
     driver::cuStreamSynchronize(CUstream);
     driver::cuLaunchKernel(CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void, *mut *mut c_void);

@@ -13,37 +13,55 @@ use crate::launches::Spin;
 use crate::timing::{Contender, compare, repeat};
 use crate::{Result, Setup};
 
-pub fn success(setup: &Setup) -> Result {
-    let get_last_error = setup.c.cudaGetLastError;
-    // SAFETY: the function takes no argument and has no precondition.
-    let (bare, ours, peer) = unsafe {
-        (
-            move || ok(get_last_error()),
+pub fn success(Setup { device, c, .. }: &Setup) -> Result {
+    // SAFETY: one function takes no argument, and the other's is valid for a write.
+    unsafe {
+        alone_and_on_threads(
+            "cudaGetLastError",
+            *device,
+            || ok((c.cudaGetLastError)()),
             || check!(cudart::cudaGetLastError()).unwrap(),
             || _ = cudarc::runtime::sys::cudaGetLastError(),
-        )
-    };
-    let contenders = &mut [
-        Contender::of("bare", bare),
-        Contender::of("check!", ours),
-        Contender::of("cudarc, unchecked", peer),
-    ];
-    compare("cudaGetLastError", 501, 20_000, || (), contenders);
+        );
+        // The runtime's own contention on the call above would hide any of ours.
+        alone_and_on_threads(
+            "cudaRuntimeGetVersion",
+            *device,
+            || ok((c.cudaRuntimeGetVersion)(&mut 0)),
+            || check!(cudart::cudaRuntimeGetVersion(&mut 0)).unwrap(),
+            || _ = cudarc::runtime::sys::cudaRuntimeGetVersion(&mut 0),
+        );
+    }
+    Ok(())
+}
 
-    let device = setup.device;
+fn alone_and_on_threads(
+    title: &str,
+    device: Device,
+    bare: impl Fn() + Sync,
+    ours: impl Fn() + Sync,
+    peer: impl Fn() + Sync,
+) {
     let contenders = &mut [
-        Contender::new("bare", |count| on_threads(device, count, bare)),
-        Contender::new("check!", |count| on_threads(device, count, ours)),
-        Contender::new("cudarc, unchecked", |count| on_threads(device, count, peer)),
+        Contender::of("bare", &bare),
+        Contender::of("check!", &ours),
+        Contender::of("cudarc, unchecked", &peer),
+    ];
+    compare(title, 501, 20_000, || (), contenders);
+    let contenders = &mut [
+        Contender::new("bare", |count| on_threads(device, count, &bare)),
+        Contender::new("check!", |count| on_threads(device, count, &ours)),
+        Contender::new("cudarc, unchecked", |count| {
+            on_threads(device, count, &peer)
+        }),
     ];
     compare(
-        "cudaGetLastError on each of 16 threads",
+        &format!("{title} on each of 16 threads"),
         31,
-        100_000,
+        20_000,
         || (),
         contenders,
     );
-    Ok(())
 }
 
 /// The mean time that 16 threads take, starting together.
@@ -67,7 +85,9 @@ fn on_threads(device: Device, count: u32, operation: impl Fn() + Sync) -> Durati
 
 pub fn poll(setup: &Setup) -> Result {
     let busy = Stream::new(setup.device)?;
-    Spin::load(setup)?.launch(&busy, Duration::from_secs(3));
+    // Unloading the module would wait for the kernel.
+    let spin = Spin::load(setup)?;
+    spin.launch(&busy, Duration::from_secs(3));
     let (stream, query) = (busy.as_raw(), setup.c.cudaStreamQuery);
     // SAFETY: the stream outlives the contenders.
     let contenders = unsafe {

@@ -48,9 +48,7 @@ impl Spin {
 }
 
 pub fn launch(setup: &Setup) -> Result {
-    let Setup {
-        stream, peer, c, ..
-    } = setup;
+    let (stream, peer, c) = (&*setup.stream, &setup.peer, &setup.c);
     let kernel = Module::from_ptx(setup.device, PTX)?.kernel("empty")?;
     let mut data = DeviceBuffer::<f32>::zeroed(stream, 1)?;
     let (function, raw, mut address) = (kernel.as_raw(), stream.as_raw(), data.as_raw());

@@ -9,6 +9,7 @@ mod launches;
 mod timing;
 
 use std::error::Error;
+use std::mem::ManuallyDrop;
 
 use cuda_check::{Device, Mode, Stream};
 
@@ -17,7 +18,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 /// What every group works with. All three contenders use the same stream where they can.
 struct Setup {
     device: Device,
-    stream: Stream,
+    stream: ManuallyDrop<Stream>,
     peer: std::sync::Arc<cudarc::driver::CudaStream>,
     c: bare::Functions,
 }
@@ -61,8 +62,8 @@ fn main() -> Result {
     device.set_current()?;
     println!("\n{}", device.name()?);
     let peer = cudarc::driver::CudaContext::new(0)?.new_stream()?;
-    // SAFETY: the stream is valid. Ownership is given up again below, before cudarc destroys it.
-    let stream = unsafe { Stream::from_raw(peer.cu_stream().cast()) }?;
+    // SAFETY: the stream is valid, and this handle is never dropped, so cudarc alone destroys it.
+    let stream = ManuallyDrop::new(unsafe { Stream::from_raw(peer.cu_stream().cast()) }?);
     let setup = Setup {
         device,
         stream,
@@ -72,7 +73,5 @@ fn main() -> Result {
     let mut chosen = GROUPS
         .iter()
         .filter(|(group, _)| named.is_empty() || named.iter().any(|name| name == group));
-    let result = chosen.try_for_each(|(_, run)| run(&setup));
-    setup.stream.into_raw();
-    result
+    chosen.try_for_each(|(_, run)| run(&setup))
 }
