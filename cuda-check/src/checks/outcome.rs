@@ -143,7 +143,7 @@ fn failed<S: Status>(
 ) -> Error {
     match load_error {
         Some(error) => not_called(error, site),
-        None => returned(Code::of(status), site, log_position),
+        None => returned(status, site, log_position),
     }
 }
 
@@ -163,8 +163,10 @@ fn not_called(error: LoadError, site: &Site) -> Error {
     Error::from_details(details)
 }
 
-fn returned(code: Code, site: &Site, log_position: u32) -> Error {
-    Error::from_details(diagnosis::diagnose(code, site, log_position))
+fn returned(status: impl Status, site: &Site, log_position: u32) -> Error {
+    // Read first: asking a library for its message can start it, which writes to the log.
+    let log = driver_log::since(log_position);
+    Error::from_details(diagnosis::diagnose(Code::of(status), site, log))
 }
 
 impl Refusal {
@@ -177,7 +179,7 @@ impl Refusal {
     #[cold]
     pub(crate) fn report(&self, site: &Site) -> Error {
         match &self.result {
-            Ok(status) => returned(Code::of(*status), site, driver_log::position()),
+            Ok(status) => returned(*status, site, driver_log::position()),
             Err(error) => not_called(error.clone(), site),
         }
     }

@@ -23,10 +23,9 @@ use context::Context;
 /// for one. cuFFT and cuBLAS each need some tens of MiB to set themselves up.
 const NEARLY_FULL: usize = 64 << 20;
 
-/// Everything that can be learned about the call at `site`, which began at `log_position` of the
-/// driver's log and has just returned `code` on this thread.
-pub(crate) fn diagnose(mut code: Code, site: &Site, log_position: u32) -> Details {
-    let log = driver_log::since(log_position);
+/// Everything that can be learned about the call at `site`, which wrote `log` to the driver's log
+/// and has just returned `code` on this thread.
+pub(crate) fn diagnose(mut code: Code, site: &Site, log: Vec<String>) -> Details {
     clear_last_error(&code);
     let mut details = Details::of_call(code.kind, What::NotCalled, site);
     let has_driver = driver::LIBRARY.adopt().is_some();

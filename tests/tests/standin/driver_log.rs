@@ -4,7 +4,7 @@ use std::sync::Barrier;
 
 use cuda_check::sys::cudart::{self, cudaError_t};
 use cuda_check::sys::driver;
-use cuda_check::{Error, check, check_last};
+use cuda_check::{Error, Status, check, check_last};
 use cuda_check_tests::standin::Setup;
 
 use crate::raw::{self, Queue, TOO_MUCH, code};
@@ -59,6 +59,38 @@ fn an_older_line_is_not_passed_off_as_this_calls() {
             lines(&check!(queue.fill(5000)).unwrap_err()),
             [overrun(5000)]
         );
+    });
+}
+
+#[test]
+fn a_line_that_comes_of_fetching_the_message_is_left_out() {
+    #[derive(Clone, Copy)]
+    struct Noisy(i32);
+
+    impl Status for Noisy {
+        const LIBRARY: &'static str = "noisy";
+
+        fn code(self) -> i32 {
+            self.0
+        }
+
+        fn from_code(code: i32) -> Self {
+            Self(code)
+        }
+
+        fn is_success(self) -> bool {
+            self.0 == 0
+        }
+
+        fn library_message(self) -> Option<String> {
+            Some(format!("status {}", code(raw::set_device(7))))
+        }
+    }
+
+    Setup::new().run(|_| {
+        let error = check!(Noisy(1)).unwrap_err();
+        assert_eq!(rows(&error, "message"), ["status 101"]);
+        assert_eq!(lines(&error), [""; 0]);
     });
 }
 
