@@ -33,6 +33,9 @@ functions! {
     cudart::cudaGetLastError();
     cudart::cudaRuntimeGetVersion(*mut c_int);
     cudart::cudaStreamQuery(CUstream);
+    driver::cuCtxGetCurrent(*mut *mut c_void);
+    driver::cuStreamIsCapturing(CUstream, *mut c_int);
+    driver::cuThreadExchangeStreamCaptureMode(*mut c_int);
     driver::cuStreamSynchronize(CUstream);
     driver::cuLaunchKernel(CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void, *mut *mut c_void);
     driver::cuMemAllocAsync(*mut CUdeviceptr, usize, CUstream);
@@ -43,6 +46,23 @@ functions! {
     driver::cuMemcpyDtoDAsync_v2(CUdeviceptr, CUdeviceptr, usize, CUstream);
     cufft::cufftExecC2C(c_int, *mut c_void, *mut c_void, c_int);
     cublas::cublasSgemm_v2(cublasHandle_t, c_int, c_int, c_int, c_int, c_int, *const f32, *const f32, c_int, *const f32, c_int, *const f32, *mut f32, c_int);
+}
+
+impl Functions {
+    /// What a safe operation has to ask first: which context is current, and whether the stream is
+    /// capturing. With these, the bare call is the least that a sound one can cost.
+    ///
+    /// # Safety
+    ///
+    /// The stream is valid.
+    #[inline(always)]
+    pub unsafe fn queries(&self, stream: CUstream) {
+        // SAFETY: the caller vouches for the stream, and the rest are valid for a write.
+        unsafe {
+            ok((self.cuCtxGetCurrent)(&mut std::ptr::null_mut()));
+            ok((self.cuStreamIsCapturing)(stream, &mut 0));
+        }
+    }
 }
 
 /// A benchmark of failing calls would measure nothing.

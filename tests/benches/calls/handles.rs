@@ -30,6 +30,17 @@ pub fn allocate(
             ok((c.cuMemsetD8Async)(address, 0, BYTES, raw));
             ok((c.cuMemFreeAsync)(address, raw));
         }),
+        // SAFETY: as above, and the thread's capture mode is put back.
+        Contender::of("bare, with the queries", || unsafe {
+            let (mut address, mut relaxed) = (0, 2);
+            c.queries(raw);
+            ok((c.cuMemAllocAsync)(&mut address, BYTES, raw));
+            ok((c.cuMemsetD8Async)(address, 0, BYTES, raw));
+            c.queries(raw);
+            ok((c.cuThreadExchangeStreamCaptureMode)(&mut relaxed));
+            ok((c.cuMemFreeAsync)(address, raw));
+            ok((c.cuThreadExchangeStreamCaptureMode)(&mut relaxed));
+        }),
         Contender::of("DeviceBuffer::zeroed", || {
             drop(DeviceBuffer::<u8>::zeroed(stream, BYTES).unwrap())
         }),
@@ -142,6 +153,11 @@ pub fn fft(
         Contender::of("bare", || {
             ok(unsafe { (c.cufftExecC2C)(handle, from, to, CUFFT_FORWARD) })
         }),
+        // SAFETY: as above.
+        Contender::of("bare, with the queries", || unsafe {
+            c.queries(stream.as_raw());
+            ok((c.cufftExecC2C)(handle, from, to, CUFFT_FORWARD));
+        }),
         Contender::of("Plan::forward", || {
             plan.forward(&input, &mut output).unwrap()
         }),
@@ -244,6 +260,10 @@ pub fn copy(
                 &mut [
                     Contender::of("bare", || {
                         ok((c.cuMemcpyDtoDAsync_v2)(raw_b, raw_a, bytes, raw))
+                    }),
+                    Contender::of("bare, with the queries", || {
+                        c.queries(raw);
+                        ok((c.cuMemcpyDtoDAsync_v2)(raw_b, raw_a, bytes, raw));
                     }),
                     Contender::of("copy_from", || b.copy_from(&a).unwrap()),
                     Contender::of("cudarc", || peer.memcpy_dtod(&peer_a, &mut peer_b).unwrap()),
