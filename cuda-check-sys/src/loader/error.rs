@@ -53,6 +53,7 @@ impl LoadError {
     }
 
     /// The first stub that the search passed over.
+    #[doc(hidden)]
     pub fn stub(&self) -> Option<&Path> {
         self.places()
             .iter()

@@ -51,7 +51,7 @@ pub trait Status: Copy + 'static {
 
     /// Whether this code means that the context is lost, so that only a new process recovers.
     fn is_sticky(self) -> bool {
-        false
+        self.kind() == ErrorKind::DeviceFault
     }
 
     /// Whether the library also gives this code when the GPU is merely full. Errors then carry

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::num::NonZeroU16;
 use std::str::FromStr;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use cuda_check_sys::ErrorKind;
 
@@ -16,7 +17,11 @@ const VARIABLE: &str = "CUDA_CHECK_MODE";
 static MODE: AtomicU32 = AtomicU32::new(UNREAD);
 const FAST: u32 = 0;
 const SYNC: u32 = 1 << 16;
-const UNREAD: u32 = SYNC + 1;
+const TRACE: u32 = SYNC + 1;
+const UNREAD: u32 = SYNC + 2;
+
+/// Whether [`set_mode`] has overruled the variable.
+static IS_SET: AtomicBool = AtomicBool::new(false);
 
 /// What [`check_on!`](crate::check_on), kernel launches and the safe operations add to queued
 /// work, and so what a fault's report can name. Nothing is added to a stream that is capturing.
@@ -33,7 +38,7 @@ pub enum Mode {
     /// unfinished operation of each stream.
     Trace,
     /// `trace:N`: a marker after every Nth operation, which is cheap enough to leave on. The
-    /// report names at most N operations of each stream.
+    /// report names at most N operations of each stream. An N above 1,024 acts as 1,024.
     TraceEvery(NonZeroU16),
     /// `sync`: a wait after each operation. The operation that faults returns the error.
     Sync,
@@ -44,20 +49,22 @@ pub enum Mode {
 ///
 /// # Errors
 ///
-/// If the variable is read now and holds no mode. Where an operation reads it first, that error
-/// goes to the [warning hook](crate::set_warning_hook). Either way the mode is then `Fast`.
-#[track_caller]
+/// If the variable holds no mode and [`set_mode`] has not been called. Operations then run as in
+/// `Fast`, and unless this function has been asked, the first of them gives the error to the
+/// [warning hook](crate::set_warning_hook).
 pub fn mode() -> Result<Mode> {
-    if MODE.load(Ordering::Relaxed) == UNREAD {
-        read_variable()?;
+    if IS_SET.load(Ordering::Acquire) {
+        return Ok(current());
     }
-    Ok(Mode::decode(MODE.load(Ordering::Relaxed)))
+    take_from_variable();
+    from_variable().clone()
 }
 
 /// Sets the mode for all threads, in place of `CUDA_CHECK_MODE`. Work that is queued already stays
 /// as it is.
 pub fn set_mode(mode: Mode) {
     MODE.store(mode.encode(), Ordering::Relaxed);
+    IS_SET.store(true, Ordering::Release);
 }
 
 /// The one load that the default mode costs.
@@ -66,36 +73,40 @@ pub(crate) fn is_fast() -> bool {
     MODE.load(Ordering::Relaxed) == FAST
 }
 
-/// The mode in force, with a warning if the variable holds none.
+/// The mode in force, with one warning if the variable holds none.
 pub(crate) fn current() -> Mode {
-    mode().unwrap_or_else(|error| {
-        warn(&error.amend(|details| {
-            details.location = None;
-            details.notes.push("Operations are not traced.".into());
-        }));
-        Mode::Fast
-    })
+    if MODE.load(Ordering::Relaxed) == UNREAD
+        && take_from_variable()
+        && let Err(error) = from_variable()
+    {
+        warn(error);
+    }
+    Mode::decode(MODE.load(Ordering::Relaxed))
+}
+
+/// Puts the variable's mode in force, unless one is already. Of racing threads, one gets `true`.
+fn take_from_variable() -> bool {
+    let mode = from_variable().as_ref().map_or(FAST, |mode| mode.encode());
+    MODE.compare_exchange(UNREAD, mode, Ordering::Relaxed, Ordering::Relaxed)
+        .is_ok()
 }
 
 #[cold]
-#[track_caller]
-fn read_variable() -> Result<()> {
-    let value = std::env::var_os(VARIABLE).unwrap_or_default();
-    let value = value.to_string_lossy();
-    let parsed = if value.trim().is_empty() {
-        Ok(Mode::Fast)
-    } else {
-        value.parse::<Mode>()
-    };
-    let mode = parsed.as_ref().map_or(FAST, |mode| mode.encode());
-    // Of racing readers one reports a bad value, and none overrules `set_mode`.
-    let won = MODE
-        .compare_exchange(UNREAD, mode, Ordering::Relaxed, Ordering::Relaxed)
-        .is_ok();
-    match parsed {
-        Err(_) if won => Err(unknown(format_args!("{VARIABLE}={value:?}"))),
-        _ => Ok(()),
-    }
+fn from_variable() -> &'static Result<Mode> {
+    static PARSED: OnceLock<Result<Mode>> = OnceLock::new();
+    PARSED.get_or_init(|| {
+        let value = std::env::var_os(VARIABLE).unwrap_or_default();
+        let value = value.to_string_lossy();
+        if value.trim().is_empty() {
+            return Ok(Mode::Fast);
+        }
+        value.parse().map_err(|_| {
+            unknown(format_args!("{VARIABLE}={value:?}")).amend(|details| {
+                details.location = None;
+                details.notes.push("Operations are not traced.".into());
+            })
+        })
+    })
 }
 
 #[track_caller]
@@ -109,7 +120,7 @@ impl Mode {
     fn encode(self) -> u32 {
         match self {
             Self::Fast => FAST,
-            Self::Trace => 1,
+            Self::Trace => TRACE,
             Self::TraceEvery(every) => every.get().into(),
             Self::Sync => SYNC,
         }
@@ -117,7 +128,7 @@ impl Mode {
 
     fn decode(code: u32) -> Self {
         match code {
-            1 => Self::Trace,
+            TRACE => Self::Trace,
             SYNC => Self::Sync,
             _ => u16::try_from(code)
                 .ok()
@@ -165,7 +176,14 @@ mod tests {
 
     #[test]
     fn modes_survive_parsing_encoding_and_display() {
-        for text in ["fast", "trace", "trace:16", "trace:65535", "sync"] {
+        for text in [
+            "fast",
+            "trace",
+            "trace:1",
+            "trace:16",
+            "trace:65535",
+            "sync",
+        ] {
             let mode: Mode = format!(" {} ", text.to_uppercase()).parse().unwrap();
             assert_eq!(Mode::decode(mode.encode()).to_string(), text);
         }

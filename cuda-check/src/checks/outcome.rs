@@ -215,7 +215,7 @@ pub(crate) fn checked<Form, O: Outcome<Form>>(
 
 /// [`checked`] for a call that may answer "not ready".
 #[inline(always)]
-pub(crate) fn poll<Form, O: Outcome<Form>>(
+pub(crate) fn poll<Form, O: Outcome<Form, Value = ()>>(
     text: &'static str,
     at: Caller,
     call: impl FnOnce() -> O,
@@ -227,11 +227,16 @@ pub(crate) fn poll<Form, O: Outcome<Form>>(
     }
 }
 
-/// Whether the polled work is done, or the failure.
+/// Whether the polled work is done, or the failure. An outcome with a value is refused: that value
+/// may be the answer, as it is for `is_done`.
 #[inline(always)]
-pub fn polled<Form>(outcome: impl Outcome<Form>, site: &Site, log_position: u32) -> Result<bool> {
+pub fn polled<Form>(
+    outcome: impl Outcome<Form, Value = ()>,
+    site: &Site,
+    log_position: u32,
+) -> Result<bool> {
     match outcome.split() {
-        Ok(_) => Ok(true),
+        Ok(()) => Ok(true),
         Err(failure) if failure.is_not_ready() => Ok(false),
         Err(failure) => Err(failure.report(site, log_position)),
     }

@@ -195,6 +195,7 @@ impl Traced {
 
 fn wait(turn: Turn, site: &Site) -> Result<()> {
     let _relaxed = Relaxed::new();
+    turn.begin_wait();
     // SAFETY: the `Pending` that held this turn borrows the stream.
     let Err(refusal) = (unsafe { ask!(driver::cuStreamSynchronize(turn.queue().stream)) }) else {
         turn.finished();

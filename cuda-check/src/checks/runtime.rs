@@ -1,11 +1,12 @@
 //! The checks that make runtime calls of their own.
 
 use cuda_check_sys::__private::driver_log;
-use cuda_check_sys::{ErrorKind, cudart};
+use cuda_check_sys::{ErrorKind, cudart, driver};
 
 use super::mode;
 use super::outcome::{Failure, Outcome, injected};
 use super::queued::Target;
+use crate::diagnosis::context::Context;
 use crate::diagnosis::trace::Progress;
 use crate::error::{Error, Location, Result, Site};
 
@@ -33,8 +34,14 @@ fn earlier(failure: impl Failure, site: &Site) -> Error {
 
 /// Waits for the current device, then reads the last error.
 pub fn sync_device(site: &Site) -> Result<()> {
+    let traced = !mode::is_fast() && driver::LIBRARY.loaded().is_some();
+    let progress = traced
+        .then(Context::current)
+        .flatten()
+        .map(Progress::of_all);
     // SAFETY: the function takes no argument and has no precondition.
     unsafe { crate::__attempt!(site, cudart::cudaDeviceSynchronize()) }?;
+    progress.into_iter().flatten().for_each(Progress::finished);
     last_error_after(site)
 }
 

@@ -5,6 +5,9 @@
 //! evaluated, and the error is not diagnosed. Nothing happens until code makes an injection; no
 //! environment variable can.
 //!
+//! Where soundness rests on a wait, use [`Stream::synchronize`](crate::Stream::synchronize), which
+//! waits even when it is made to fail. A checked raw wait is skipped like any other call.
+//!
 //! ```
 //! use cuda_check::sys::cudart::{self, cudaError_t};
 //! use cuda_check::{ErrorKind, check, testing};

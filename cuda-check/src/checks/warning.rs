@@ -1,9 +1,11 @@
 //! Where failures go that cannot be returned.
 
+use std::cell::Cell;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
+use crate::diagnosis::context::Context;
 use crate::diagnosis::lock;
 use crate::error::{Error, Result};
 
@@ -15,7 +17,8 @@ static HOOK: Mutex<Option<Hook>> = Mutex::new(None);
 /// [`check_or_warn!`](crate::check_or_warn), of a handle's `Drop`, or an unknown `CUDA_CHECK_MODE`.
 ///
 /// By default the report goes to standard error or, with the `tracing` feature, to the subscriber
-/// if there is one. A panic in the hook is caught, since it may be running in a destructor.
+/// if there is one. A panic in the hook is caught, since it may be running in a destructor. A hook
+/// is not given its own warnings, which go to standard error.
 ///
 /// ```
 /// cuda_check::set_warning_hook(|error| println!("CUDA: {error}"));
@@ -28,11 +31,25 @@ pub fn set_warning_hook(hook: impl Fn(&Error) + Send + Sync + 'static) {
 
 #[cold]
 pub(crate) fn warn(error: &Error) {
+    thread_local! {
+    /// The address of the hook that is running on this thread; 0 stands for the default.
+    static RUNNING: Cell<Option<usize>> = const { Cell::new(None) };
+    }
     let hook = lock(&HOOK).clone();
-    let _ = catch_unwind(AssertUnwindSafe(move || match hook {
-        Some(hook) => hook(error),
-        None => warn_by_default(error),
-    }));
+    let this = Some(hook.as_ref().map_or(0, |hook| Arc::as_ptr(hook).addr()));
+    let outer = RUNNING.replace(this);
+    // A hook that asks a lost context for its state warns in turn, and would never end.
+    if outer == this {
+        return print("warning", error);
+    }
+    // This may be the middle of an operation, which counts on its context staying current.
+    Context::preserved(|| {
+        let _ = catch_unwind(AssertUnwindSafe(move || match hook {
+            Some(hook) => hook(error),
+            None => warn_by_default(error),
+        }));
+    });
+    RUNNING.set(outer);
 }
 
 fn warn_by_default(error: &Error) {

@@ -61,6 +61,16 @@ impl Context {
         (!context.is_null()).then_some(Self(context))
     }
 
+    /// Runs the user's `code`, and undoes any change that it makes to the current context.
+    pub(crate) fn preserved(code: impl FnOnce()) {
+        let before = driver::LIBRARY.loaded().and_then(|_| Self::current());
+        code();
+        if let Some(before) = before.filter(|before| Self::current() != Some(*before)) {
+            // SAFETY: the context was current a moment ago, and safe code cannot destroy one.
+            let _ = unsafe { driver::cuCtxSetCurrent(before.0) };
+        }
+    }
+
     /// Makes this context current until the guard is dropped.
     #[inline]
     pub(crate) fn enter(self) -> Result<Entered, Refusal> {

@@ -14,7 +14,7 @@ const STUB: i32 = 34;
 const INSUFFICIENT_DRIVER: i32 = 35;
 
 /// Adds what the state of the process says about `code`, narrowing its description where one
-/// status stands for several causes. No context is current.
+/// status stands for several causes. The call ran in no context.
 pub(super) fn explain(code: &mut Code, details: &mut Details) {
     let number = core_number(code);
     // The statuses that a library gives when it cannot start at all.

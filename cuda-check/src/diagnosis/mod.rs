@@ -29,7 +29,10 @@ pub(crate) fn diagnose(mut code: Code, site: &Site, log: Vec<String>) -> Details
     clear_last_error(&code);
     let mut details = Details::of_call(code.kind, What::NotCalled, site);
     let has_driver = driver::LIBRARY.adopt().is_some();
-    match has_driver.then(Context::current).flatten() {
+    match (has_driver && runs_in_a_context(site))
+        .then(Context::current)
+        .flatten()
+    {
         Some(context) => examine(context, &code, site, &mut details),
         None => installation::explain(&mut code, &mut details),
     }
@@ -38,6 +41,13 @@ pub(crate) fn diagnose(mut code: Code, site: &Site, log: Vec<String>) -> Details
     details.log = log;
     details.what = What::Returned(code);
     details
+}
+
+/// The driver's calls about devices ignore the current context, so its state explains nothing.
+fn runs_in_a_context(site: &Site) -> bool {
+    !site
+        .function_called()
+        .is_some_and(|name| name == "cuInit" || name.starts_with("cuDevice"))
 }
 
 fn examine(context: Context, code: &Code, site: &Site, details: &mut Details) {

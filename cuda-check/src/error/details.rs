@@ -73,10 +73,18 @@ pub(crate) struct Fault {
 pub(crate) struct Suspects {
     /// Whether any operation of the context was ever traced.
     pub(crate) traced: bool,
-    /// Each stream that had unfinished work, with the operations that may have been running.
-    pub(crate) streams: Vec<(usize, Vec<Operation>)>,
+    /// One for each stream that had unfinished work.
+    pub(crate) streams: Vec<Window>,
     /// What the trace lost or cannot tell.
     pub(crate) gaps: Vec<String>,
+}
+
+/// The operations of one stream that may have been running.
+pub(crate) struct Window {
+    pub(crate) stream: usize,
+    pub(crate) operations: Vec<Operation>,
+    /// No marker or wait followed them, so they may all have finished.
+    pub(crate) open_ended: bool,
 }
 
 /// A piece of work that was queued on a stream.
@@ -165,7 +173,7 @@ impl Details {
     }
 
     pub(crate) fn is_sticky(&self) -> bool {
-        self.fault().is_some() || self.code().is_some_and(|code| code.sticky)
+        self.kind == ErrorKind::DeviceFault || self.code().is_some_and(|code| code.sticky)
     }
 
     /// Whether an earlier error has reported the same lost context.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use cuda_check_sys::{ErrorKind, LoadError, Status};
 
 pub(crate) use details::{
-    Cause, Code, Details, Fault, Gpu, Launch, Memory, Operation, Suspects, What,
+    Cause, Code, Details, Fault, Gpu, Launch, Memory, Operation, Suspects, What, Window,
 };
 pub(crate) use location::Caller;
 pub use location::{Location, Site};

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::location::function_called;
-use super::{Cause, Code, Details, Fault, Gpu, Operation, Suspects, What};
+use super::{Cause, Code, Details, Fault, Gpu, Operation, Suspects, What, Window};
 
 /// Suspects that fit into a fault's single line.
 const SUSPECTS_ON_ONE_LINE: usize = 4;
@@ -136,7 +136,12 @@ fn first_seen_row(fault: &Fault, f: &mut Formatter<'_>) -> fmt::Result {
 
 fn suspect_rows(suspects: &Suspects, f: &mut Formatter<'_>) -> fmt::Result {
     let several = suspects.streams.len() > 1;
-    for (stream, operations) in &suspects.streams {
+    for Window {
+        stream,
+        operations,
+        open_ended,
+    } in &suspects.streams
+    {
         let mut heading = "suspect";
         for run in operations.chunk_by(|a, b| a == b) {
             let [operation, ..] = run else { continue };
@@ -147,7 +152,12 @@ fn suspect_rows(suspects: &Suspects, f: &mut Formatter<'_>) -> fmt::Result {
             f.write_char(',')?;
         }
         let them = if operations.len() > 1 { "them" } else { "it" };
-        row(f, "", &format_args!("or untraced work just before {them}"))?;
+        let side = if *open_ended {
+            "before or after"
+        } else {
+            "just before"
+        };
+        row(f, "", &format_args!("or untraced work {side} {them}"))?;
         if several {
             write!(f, " on stream {stream:#x}")?;
         }
@@ -172,7 +182,7 @@ fn suspects_in_brief(suspects: &Suspects, out: &mut dyn Write) -> fmt::Result {
     let operations = suspects
         .streams
         .iter()
-        .flat_map(|(_, operations)| operations);
+        .flat_map(|window| &window.operations);
     let count = operations.clone().count();
     if count > SUSPECTS_ON_ONE_LINE {
         return write!(out, "; the full report lists {count} suspects");

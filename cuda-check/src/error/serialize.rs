@@ -3,7 +3,7 @@
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::location::function_called;
-use super::{Code, Error, Fault, Gpu, Location, Operation};
+use super::{Code, Error, Fault, Gpu, Location, Operation, Window};
 
 /// Serializes the named values as a struct.
 macro_rules! fields {
@@ -85,11 +85,15 @@ impl Serialize for Gpu {
 impl Serialize for Fault {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let suspects: Vec<Suspect<'_>> = (self.suspects.streams.iter())
-            .flat_map(|(stream, operations)| {
-                operations
-                    .iter()
-                    .map(|operation| Suspect(*stream, operation))
-            })
+            .flat_map(
+                |Window {
+                     stream, operations, ..
+                 }| {
+                    operations
+                        .iter()
+                        .map(|operation| Suspect(*stream, operation))
+                },
+            )
             .collect();
         fields!(serializer, "Fault", {
             status: self.code,

@@ -5,10 +5,10 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use super::release::{Owned, Resource};
+use super::release::{Idle, Owned, Resource};
 use super::stream::any_is_capturing;
 use super::{Stream, StreamRef};
-use crate::diagnosis::context::{Entered, Queue};
+use crate::diagnosis::context::Entered;
 use crate::error::{Caller, Result};
 
 /// Keeps a stream's context current on this thread, and restores the caller's when dropped.
@@ -159,7 +159,7 @@ impl<T: Copy + 'static> Resource for Foreign<T> {
     const NAME: &'static str = "a library's handle";
 
     /// Most libraries free memory as they destroy a handle, which waits for the whole device.
-    fn must_wait(&mut self, _: Option<Queue>) -> bool {
+    fn must_wait(&mut self, _: Idle) -> bool {
         let queue = self.stream.as_stream_ref().queue();
         matches!(queue.is_capturing(), Ok(true)) || any_is_capturing(queue.context)
     }

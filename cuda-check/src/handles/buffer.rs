@@ -9,11 +9,11 @@ use std::{fmt, ptr};
 use bytemuck::Pod;
 use cuda_check_sys::driver::{self, CUdeviceptr, CUpointer_attribute};
 
-use super::release::{Owned, Resource};
+use super::release::{Idle, Owned, Resource};
 use super::stream_ref::call_on;
 use super::{DeviceSlice, DeviceSliceMut, Stream, require};
 use crate::checks::call;
-use crate::diagnosis::context::{Queue, ask};
+use crate::diagnosis::context::ask;
 use crate::error::{Caller, Error, Result};
 
 /// What CUDA aligns every allocation to.
@@ -302,7 +302,7 @@ impl Resource for Allocation {
     const NAME: &'static str = "a device buffer";
 
     #[inline]
-    fn must_wait(&mut self, _: Option<Queue>) -> bool {
+    fn must_wait(&mut self, _: Idle) -> bool {
         self.address != 0 && matches!(self.stream.as_stream_ref().queue().is_capturing(), Ok(true))
     }
 

@@ -7,7 +7,8 @@ use std::{fmt, ptr};
 use cuda_check_sys::cudart::cudaDeviceAttr;
 use cuda_check_sys::driver::{self, CUdevice, CUdevice_attribute};
 
-use super::LaunchLimits;
+use super::release::{self, Idle};
+use super::{LaunchLimits, stream};
 use crate::checks::call;
 use crate::diagnosis::context::{Context, Entered, ask};
 use crate::diagnosis::{lock, query, trace};
@@ -208,7 +209,7 @@ impl Device {
     #[doc(alias = "cuCtxSynchronize", alias = "cudaDeviceSynchronize")]
     pub fn synchronize(self) -> Result<()> {
         let at = Location::caller();
-        super::stream::synchronize_all(self.context(at)?, at)
+        stream::synchronize_all(self.context(at)?, at)
     }
 
     /// Destroys all of the device's state in this process. A lost context stays lost.
@@ -224,10 +225,12 @@ impl Device {
     #[track_caller]
     #[doc(alias = "cuDevicePrimaryCtxReset", alias = "cudaDeviceReset")]
     pub unsafe fn reset(self) -> Result<()> {
-        super::release::retry_deferred(None);
+        release::retry_deferred(Idle::Unknown);
         // SAFETY: the caller vouches that the state is no longer used.
         unsafe { call!(Location::caller(), driver::cuDevicePrimaryCtxReset(self.0)) }?;
         if let Some(context) = self.retained() {
+            release::forget_deferred(context);
+            stream::forget_all(context);
             trace::forget(context);
         }
         Ok(())

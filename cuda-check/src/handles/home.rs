@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
+use super::release::Idle;
 use super::{Stream, StreamRef};
 use crate::diagnosis::context::Queue;
 
@@ -62,10 +63,10 @@ impl Home {
 
     /// Whether the handle's release has to wait for this stream's capture. The first call is made
     /// while the handle is dropped.
-    pub(super) fn is_capturing(&mut self, idle: Option<Queue>) -> bool {
+    pub(super) fn is_capturing(&mut self, idle: Idle) -> bool {
         let capturing = match self.hold {
             Hold::Kept { .. } | Hold::Borrowed => matches!(self.queue.is_capturing(), Ok(true)),
-            Hold::Left { was_capturing } => was_capturing && idle != Some(self.queue),
+            Hold::Left { was_capturing } => was_capturing && !idle.includes(self.queue),
         };
         if !matches!(self.hold, Hold::Kept { .. }) {
             self.hold = Hold::Left {

@@ -9,11 +9,11 @@ use std::{fmt, ptr};
 use cuda_check_sys::driver::{self, CUjit_option, CUmodule};
 
 use super::device::enter;
-use super::release::{Owned, Resource};
+use super::release::{Idle, Owned, Resource};
 use super::stream::any_is_capturing;
 use super::{Device, Kernel, require};
 use crate::checks::call;
-use crate::diagnosis::context::{Context, Queue};
+use crate::diagnosis::context::Context;
 use crate::error::{Caller, Error, Result};
 
 const JIT_LOG_BYTES: usize = 16 << 10;
@@ -125,7 +125,8 @@ impl Module {
     /// # Safety
     ///
     /// The module is valid, was loaded in the primary context of `device`, and nothing else
-    /// unloads it.
+    /// unloads it or counts on its staying loaded, as the holders left over from an
+    /// [`into_raw`](Self::into_raw) do.
     ///
     /// # Errors
     ///
@@ -234,7 +235,7 @@ impl Resource for RawModule {
     const NAME: &'static str = "a module";
 
     /// A graph that is being captured may hold one of the module's kernels.
-    fn must_wait(&mut self, _: Option<Queue>) -> bool {
+    fn must_wait(&mut self, _: Idle) -> bool {
         *self.owned.get_mut() && any_is_capturing(self.context)
     }
 

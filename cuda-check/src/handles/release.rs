@@ -17,14 +17,32 @@ use crate::error::{Caller, Error, Result};
 static DEFERRED: Mutex<Vec<Box<dyn Deferred>>> = Mutex::new(Vec::new());
 static ANY_DEFERRED: AtomicBool = AtomicBool::new(false);
 
+/// Which streams are known not to be capturing. A borrowed stream cannot be asked once its borrow
+/// has ended, so a release that waits for one has to be told.
+#[derive(Clone, Copy)]
+pub(super) enum Idle {
+    Unknown,
+    Stream(Queue),
+    AllOf(Context),
+}
+
+impl Idle {
+    pub(super) fn includes(self, queue: Queue) -> bool {
+        match self {
+            Self::Unknown => false,
+            Self::Stream(idle) => idle == queue,
+            Self::AllOf(context) => context == queue.context,
+        }
+    }
+}
+
 /// Something that CUDA has handed out.
 pub(super) trait Resource: Send + 'static {
     /// What a report calls it, with its article.
     const NAME: &'static str;
 
-    /// Whether a release now would join or ruin a graph capture. The context is current. `idle` is
-    /// a stream that is known to be alive and not capturing.
-    fn must_wait(&mut self, _idle: Option<Queue>) -> bool {
+    /// Whether a release now would join or ruin a graph capture. The context is current.
+    fn must_wait(&mut self, _idle: Idle) -> bool {
         false
     }
 
@@ -74,7 +92,7 @@ impl<R: Resource> Owned<R> {
             context,
             made_at,
         }
-        .run(Some(at), None)
+        .run(Some(at), Idle::Unknown)
     }
 }
 
@@ -103,7 +121,7 @@ impl<R: Resource> Drop for Owned<R> {
             context: self.context,
             made_at: self.made_at,
         }
-        .run_quietly(None);
+        .run_quietly(Idle::Unknown);
     }
 }
 
@@ -115,7 +133,7 @@ struct Release<R> {
 }
 
 impl<R: Resource> Release<R> {
-    fn run(mut self, closed_at: Option<Caller>, idle: Option<Queue>) -> Result<()> {
+    fn run(mut self, closed_at: Option<Caller>, idle: Idle) -> Result<()> {
         let at = closed_at.unwrap_or(self.made_at);
         let entered = match self.context.enter() {
             // No library may be called now. Nor may a lock be taken, which in a forked child could
@@ -144,7 +162,7 @@ impl<R: Resource> Release<R> {
         first_failure.and(unsafe { self.resource.release(at) })
     }
 
-    fn run_quietly(self, idle: Option<Queue>) {
+    fn run_quietly(self, idle: Idle) {
         if let Err(error) = self.run(None, idle) {
             report(error, R::NAME);
         }
@@ -171,20 +189,25 @@ fn report(error: Error, name: &str) {
 }
 
 trait Deferred: Send {
-    fn retry(self: Box<Self>, idle: Option<Queue>);
+    fn context(&self) -> Context;
+    fn retry(self: Box<Self>, idle: Idle);
 }
 
 impl<R: Resource> Deferred for Release<R> {
-    fn retry(self: Box<Self>, idle: Option<Queue>) {
+    fn context(&self) -> Context {
+        self.context
+    }
+
+    fn retry(self: Box<Self>, idle: Idle) {
         self.run_quietly(idle);
     }
 }
 
-/// Makes the releases whose capture has ended. `idle` is alive and is not capturing.
+/// Makes the releases whose capture has ended.
 #[inline]
-pub(super) fn retry_deferred(idle: Option<Queue>) {
+pub(super) fn retry_deferred(idle: Idle) {
     #[cold]
-    fn retry_all(idle: Option<Queue>) {
+    fn retry_all(idle: Idle) {
         if ANY_DEFERRED.swap(false, Ordering::Acquire) {
             let deferred = mem::take(&mut *lock(&DEFERRED));
             deferred.into_iter().for_each(|release| release.retry(idle));
@@ -193,4 +216,12 @@ pub(super) fn retry_deferred(idle: Option<Queue>) {
     if ANY_DEFERRED.load(Ordering::Relaxed) {
         retry_all(idle);
     }
+}
+
+/// Abandons the releases of `context`, whose resources a reset has destroyed.
+pub(super) fn forget_deferred(context: Context) {
+    let mut deferred = lock(&DEFERRED);
+    deferred
+        .extract_if(.., |release| release.context() == context)
+        .for_each(mem::forget);
 }

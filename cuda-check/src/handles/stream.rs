@@ -10,12 +10,13 @@ use cuda_check_sys::cudart::{cudaDeviceAttr, cudaStream_t};
 use cuda_check_sys::driver::{self, CUstream_flags};
 
 use super::device::enter;
-use super::release::{Owned, Resource, retry_deferred};
+use super::release::{Idle, Owned, Resource, retry_deferred};
 use super::{Device, Event, StreamRef};
 use crate::checks::queued::{SafeStream, Target};
 use crate::checks::{call, runtime};
 use crate::diagnosis::context::{Context, Queue};
-use crate::diagnosis::{lock, trace};
+use crate::diagnosis::lock;
+use crate::diagnosis::trace::{self, Progress};
 use crate::error::{Caller, Result};
 
 /// Every stream that a [`Stream`] owns, by its handle. One is removed before it is destroyed.
@@ -51,7 +52,7 @@ struct RetryOnDrop;
 impl Drop for RetryOnDrop {
     #[inline]
     fn drop(&mut self) {
-        retry_deferred(None);
+        retry_deferred(Idle::Unknown);
     }
 }
 
@@ -78,8 +79,9 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// The stream is valid and nothing else destroys it. If its context is not a primary one, that
-    /// outlives the result and all that is made on it.
+    /// The stream is valid, and nothing else destroys it or counts on its staying alive, as the
+    /// holders left over from an [`into_raw`](Self::into_raw) do. If its context is not a primary
+    /// one, that outlives the result and all that is made on it.
     ///
     /// # Errors
     ///
@@ -191,7 +193,7 @@ impl Stream {
     #[doc(alias = "cuStreamDestroy", alias = "cudaStreamDestroy")]
     pub fn close(self) -> Result<()> {
         let at = Location::caller();
-        retry_deferred(None);
+        retry_deferred(Idle::Unknown);
         Arc::into_inner(self.shared).map_or(Ok(()), |shared| shared.raw.close(at))
     }
 
@@ -225,9 +227,18 @@ pub(super) fn synchronize_all(context: Context, at: Caller) -> Result<()> {
     if any_is_capturing(context) {
         return Err(runtime::capturing(at.into()));
     }
-    retry_deferred(None);
+    let progress = Progress::of_all(context);
     // SAFETY: the function takes no argument, and the context is current.
-    unsafe { call!(at, driver::cuCtxSynchronize()) }
+    unsafe { call!(at, driver::cuCtxSynchronize()) }?;
+    progress.into_iter().for_each(Progress::finished);
+    // The wait would have failed during a capture.
+    retry_deferred(Idle::AllOf(context));
+    Ok(())
+}
+
+/// Forgets the streams of `context`, which a reset has destroyed.
+pub(super) fn forget_all(context: Context) {
+    lock(&LIVE).retain(|_, queue| queue.context != context);
 }
 
 impl RawStream {
@@ -244,7 +255,7 @@ impl RawStream {
 impl Resource for RawStream {
     const NAME: &'static str = "a stream";
 
-    fn must_wait(&mut self, _: Option<Queue>) -> bool {
+    fn must_wait(&mut self, _: Idle) -> bool {
         *self.owned.get_mut() && matches!(self.queue.is_capturing(), Ok(true))
     }
 
@@ -252,6 +263,7 @@ impl Resource for RawStream {
         if !self.disown() {
             return Ok(());
         }
+        retry_deferred(Idle::Stream(self.queue));
         trace::close(self.queue);
         // SAFETY: the stream is owned and not used again.
         unsafe { call!(at, driver::cuStreamDestroy(self.queue.stream)) }

@@ -8,7 +8,7 @@ use cuda_check_sys::cudart::cudaStream_t;
 use cuda_check_sys::driver;
 
 use super::device::enter;
-use super::release::retry_deferred;
+use super::release::{Idle, retry_deferred};
 use super::{Event, Stream, require};
 use crate::checks::outcome::{Outcome, checked, poll};
 use crate::checks::queued::{self, SafeStream, Target};
@@ -74,7 +74,8 @@ impl<'a> StreamRef<'a> {
         self.queue.stream
     }
 
-    /// Waits for the work queued so far.
+    /// Waits for the work queued so far. If the wait itself fails, even by a test's injection, the
+    /// work has ended all the same.
     ///
     /// # Errors
     ///
@@ -84,7 +85,7 @@ impl<'a> StreamRef<'a> {
     pub fn synchronize(self) -> Result<()> {
         let at = Location::caller();
         let _entered = self.begin(at)?;
-        self.wait(at)
+        self.complete(Ok(()), at)
     }
 
     /// Whether the work queued so far has finished. It does not wait.
@@ -128,7 +129,7 @@ impl<'a> StreamRef<'a> {
     pub(super) fn begin(self, at: Caller) -> Result<Entered> {
         let entered = enter(self.queue.context, at)?;
         match self.queue.is_capturing() {
-            Ok(false) => retry_deferred(Some(self.queue)),
+            Ok(false) => retry_deferred(Idle::Stream(self.queue)),
             Ok(true) => return Err(runtime::capturing(at.into())),
             Err(refusal) => unless_lost(refusal, at)?,
         }

@@ -12,6 +12,7 @@ mod blas;
 mod buffers;
 mod capture;
 mod checks;
+mod corners;
 mod driver_log;
 mod failing_calls;
 mod faults;

@@ -52,7 +52,7 @@ fn an_unknown_mode_is_reported_once_and_the_work_goes_on() {
             panic!("not one warning")
         };
         assert_snapshot("unknown_mode", warning);
-        assert_eq!(mode().unwrap(), Mode::Fast);
+        assert_eq!(mode().unwrap_err().to_string(), warning.to_string());
     });
 }
 

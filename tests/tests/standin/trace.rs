@@ -241,22 +241,6 @@ fn finished_work_is_not_blamed_for_an_untraced_fault() {
 }
 
 #[test]
-fn a_history_that_overflows_says_so_and_names_nobody_wrongly() {
-    in_mode("trace:65535").run(|gpu| {
-        let stream = stream_on(0);
-        let kernel = kernel_on(&stream, "nothing");
-        (1..=10_000).for_each(|tag| launch(&kernel, &stream, tag).unwrap());
-        gpu.fault(0, 700);
-        let error = stream.synchronize().unwrap_err();
-        assert_eq!(suspects(&error), [""; 0]);
-        assert_has(
-            &rows(&error, "note").concat(),
-            &["more unfinished operations than the trace keeps"],
-        );
-    });
-}
-
-#[test]
 fn a_destroyed_streams_work_is_not_mixed_with_its_successors() {
     let setups = [
         in_mode("trace"),

@@ -7,6 +7,9 @@ use crate::error::Operation;
 /// Operations kept for one stream. The driver blocks the host at about a thousand.
 const CAPACITY: usize = 4096;
 
+/// The most operations between two markers, which leaves room for those that the host is ahead by.
+pub(super) const LONGEST_WINDOW: usize = CAPACITY / 4;
+
 struct Entry {
     operation: Operation,
     marked: bool,

@@ -12,7 +12,7 @@ use super::history::History;
 use super::slots::{Slot, Slots};
 use crate::diagnosis::context::{Context, Queue, ask};
 use crate::diagnosis::lock;
-use crate::error::Suspects;
+use crate::error::{Suspects, Window};
 
 static CONTEXTS: Mutex<Vec<Lanes>> = Mutex::new(Vec::new());
 
@@ -27,7 +27,7 @@ struct Lanes {
 
 pub(super) struct Lane {
     /// Held while an operation is numbered, queued and marked, so that all three agree in order.
-    pub(super) turn: Mutex<()>,
+    turn: Mutex<()>,
     slot: &'static Slot,
     state: Mutex<State>,
 }
@@ -150,6 +150,13 @@ pub(super) fn exist(context: Context) -> bool {
     with_lanes(context, |_| Some(())).is_some()
 }
 
+pub(super) fn all(context: Context) -> Vec<&'static Lane> {
+    with_lanes(context, |lanes| {
+        Some(lanes.lanes.iter().map(|(_, lane)| *lane).collect())
+    })
+    .unwrap_or_default()
+}
+
 /// The lane that `key` has now, if any.
 pub(super) fn find(context: Context, key: Key) -> Option<&'static Lane> {
     with_lanes(context, |lanes| lanes.find(key))
@@ -230,7 +237,7 @@ pub(crate) fn suspects(context: Context) -> Suspects {
             add_suspects(&lane.state(), &mut suspects);
         }
         if lanes.incomplete {
-            suspects.gaps.push("Some operations are missing from the trace: too many streams were busy, or checks were nested.".into());
+            suspects.gaps.push("Some operations are missing from the trace: too many streams were busy, checks were nested, or another thread kept a stream for long.".into());
         }
         Some(())
     });
@@ -247,7 +254,11 @@ fn add_suspects(state: &State, suspects: &mut Suspects) {
         }
         None => "had more unfinished operations than the trace keeps, and its suspects are lost.",
         Some(operations) => {
-            suspects.streams.push((handle, operations));
+            suspects.streams.push(Window {
+                stream: handle,
+                operations,
+                open_ended: !state.history.awaits_marker(),
+            });
             if identity != Identity::Unknown {
                 return;
             }
@@ -255,4 +266,39 @@ fn add_suspects(state: &State, suspects: &mut Suspects) {
         }
     };
     suspects.gaps.push(format!("Stream {handle:#x} {gap}"));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::{Operation, Site};
+
+    /// No driver that was measured lets the host get this far ahead, so no scenario can show it.
+    #[test]
+    fn a_history_that_overflows_says_so_and_names_nobody_wrongly() {
+        let key = Some(Key {
+            handle: 0x50,
+            identity: Identity::Driver(1),
+        });
+        let mut state = State {
+            key,
+            ..State::default()
+        };
+        for line in 0..10_000 {
+            state.history.push(Operation {
+                site: Site::new("f()", "a.rs", line, || ""),
+                launch: None,
+            });
+            state.history.mark();
+        }
+        let mut suspects = Suspects::default();
+        add_suspects(&state, &mut suspects);
+        assert!(suspects.streams.is_empty());
+        assert!(
+            suspects
+                .gaps
+                .concat()
+                .contains("more unfinished operations than the trace keeps")
+        );
+    }
 }

@@ -10,15 +10,19 @@ mod slots;
 
 use std::cell::Cell;
 use std::sync::MutexGuard;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use super::context::Queue;
-use super::lock;
+use super::context::{Context, Queue};
 use crate::error::Operation;
 use lanes::{Key, Lane};
 pub(crate) use lanes::{forget, suspects};
 
 /// One failed marker may only mean that the context was reset; a second means no support.
 const MARKER_ATTEMPTS: u32 = 2;
+
+/// How long an operation waits for its stream's turn before it goes untraced.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 thread_local! {
     /// The turns that this thread holds. A check's argument may itself queue traced work.
@@ -43,7 +47,7 @@ impl Turn {
             let lane = lanes::assign(queue.context, key)?;
             // Waiting with a turn in hand could deadlock, with this thread or with another.
             let turn = if TURNS.get() == 0 {
-                Some(lock(&lane.turn))
+                wait_for_turn(lane)
             } else {
                 lane.try_turn()
             };
@@ -74,6 +78,11 @@ impl Turn {
         self.queued = true;
     }
 
+    /// A wait follows the operation, which bounds the suspects as a marker would.
+    pub(crate) fn begin_wait(&self) {
+        self.lane.state().history.mark();
+    }
+
     /// The operation and all before it have finished.
     pub(crate) fn finished(mut self) {
         self.queued = true;
@@ -81,8 +90,10 @@ impl Turn {
         history.finish_through(history.newest());
     }
 
-    /// Whether `every` operations have been queued since the last marker.
+    /// Whether `every` operations have been queued since the last marker, or as many as the history
+    /// can be trusted to keep.
     pub(crate) fn marker_is_due(&self, every: usize) -> bool {
+        let every = every.min(history::LONGEST_WINDOW);
         self.lane.state().history.unmarked(every) == every
     }
 
@@ -99,6 +110,24 @@ impl Drop for Turn {
             self.lane.state().history.withdraw();
         }
         TURNS.set(TURNS.get().wrapping_sub(1));
+    }
+}
+
+/// The turn's holder may be evaluating a check's arguments, and waiting there for a lock that this
+/// thread holds. Tracing must not hang a program that would otherwise run, so the wait is bounded.
+fn wait_for_turn(lane: &'static Lane) -> Option<MutexGuard<'static, ()>> {
+    let mut since = None;
+    loop {
+        if let Some(turn) = lane.try_turn() {
+            return Some(turn);
+        }
+        match since.get_or_insert_with(Instant::now).elapsed() {
+            waited if waited > PATIENCE => return None,
+            waited if waited > Duration::from_millis(1) => {
+                thread::sleep(Duration::from_micros(100))
+            }
+            _ => thread::yield_now(),
+        }
     }
 }
 
@@ -153,6 +182,18 @@ impl Progress {
             lane,
             newest: lane.state().history.newest(),
         })
+    }
+
+    /// The progress of each stream of `context` that nobody is queueing work on.
+    pub(crate) fn of_all(context: Context) -> Vec<Self> {
+        let progress = lanes::all(context).into_iter().filter_map(|lane| {
+            let _turn = lane.try_turn()?;
+            Some(Self {
+                lane,
+                newest: lane.state().history.newest(),
+            })
+        });
+        progress.collect()
     }
 
     /// The wait succeeded, which clears the operations that no marker followed.

@@ -6,10 +6,10 @@ use std::{fmt, ptr};
 use cuda_check_sys::cublas::{self, cublasHandle_t, cublasPointerMode_t};
 
 use crate::checks::call;
-use crate::diagnosis::context::{Context, Queue};
+use crate::diagnosis::context::Context;
 use crate::error::{Caller, Result};
 use crate::handles::home::{Home, Lease};
-use crate::handles::release::{Owned, Resource};
+use crate::handles::release::{Idle, Owned, Resource};
 use crate::handles::stream::any_is_capturing;
 use crate::handles::{Stream, StreamRef};
 
@@ -171,7 +171,7 @@ unsafe fn set_stream(handle: cublasHandle_t, stream: StreamRef<'_>, at: Caller) 
 impl Resource for RawHandle {
     const NAME: &'static str = "a BLAS handle";
 
-    fn must_wait(&mut self, idle: Option<Queue>) -> bool {
+    fn must_wait(&mut self, idle: Idle) -> bool {
         self.home.is_capturing(idle) || any_is_capturing(self.context)
     }
 

@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use cuda_check_sys::cublas::{self, cublasOperation_t};
 
 use super::{Handle, Matrix, MatrixMut, Vector, VectorMut};
@@ -12,15 +12,19 @@ use crate::handles::sealed::Sealed;
 
 /// `f32` or `f64`.
 pub trait Scalar: Pod + Sealed {
+    /// The type of a norm of such elements.
+    type Real: Scalar;
     #[doc(hidden)]
     const DOUBLE: bool;
 }
 
 impl Scalar for f32 {
+    type Real = Self;
     const DOUBLE: bool = false;
 }
 
 impl Scalar for f64 {
+    type Real = Self;
     const DOUBLE: bool = true;
 }
 
@@ -231,10 +235,10 @@ impl Handle<'_> {
     /// The Euclidean norm of `x`. It waits for the stream.
     #[track_caller]
     #[doc(alias = "cublasSnrm2", alias = "cublasDnrm2")]
-    pub fn nrm2<'a, T: Scalar>(&self, x: impl Into<Vector<'a, T>>) -> Result<T> {
+    pub fn nrm2<'a, T: Scalar>(&self, x: impl Into<Vector<'a, T>>) -> Result<T::Real> {
         let (at, handle, stream) = (Location::caller(), self.as_raw(), self.stream());
         let x = x.into().check("x", stream, at)?;
-        let mut norm = T::zeroed();
+        let mut norm = T::Real::zeroed();
         let (n, result, incx, x) = (x.len, &raw mut norm, x.stride, x.pointer);
         if n > 0 {
             let _entered = stream.begin(at)?;

@@ -10,10 +10,10 @@ use cuda_check_sys::cufft::{self, cufftHandle};
 use super::Transform;
 use super::shape::Shape;
 use crate::checks::call;
-use crate::diagnosis::context::{Context, Queue};
+use crate::diagnosis::context::Context;
 use crate::error::{Caller, Error, Result};
 use crate::handles::home::{Home, Lease};
-use crate::handles::release::{Owned, Resource};
+use crate::handles::release::{Idle, Owned, Resource};
 use crate::handles::stream::any_is_capturing;
 use crate::handles::{Stream, StreamRef};
 
@@ -245,7 +245,7 @@ impl Resource for RawPlan {
     const NAME: &'static str = "an FFT plan";
 
     /// Under compute-sanitizer, destroying a plan also ruins another stream's capture.
-    fn must_wait(&mut self, idle: Option<Queue>) -> bool {
+    fn must_wait(&mut self, idle: Idle) -> bool {
         self.home.is_capturing(idle) || any_is_capturing(self.context)
     }
 

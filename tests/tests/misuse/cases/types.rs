@@ -65,3 +65,8 @@ impl fft::Transform for Mine { //~ E0277 Sealed
     type Output = u8;
     const TYPE: sys::cufft::cufftType = sys::cufft::cufftType::CUFFT_Z2Z;
 }
+
+fn a_poll_does_not_lose_an_answer(stream: &Stream) {
+    check_ready!(stream.synchronize());
+    check_ready!(stream.is_done()); //~ E0271 Value
+}

@@ -34,7 +34,7 @@ struct Report {
 
 /// Tells whether all is well.
 pub fn run(arguments: &Arguments) -> io::Result<bool> {
-    // Asked first, since only the first reader hears of a bad value.
+    // Asked first, so that a bad value is not also printed as a warning.
     let mode = cuda_check::mode();
     let mut problems = Vec::new();
     let installation = installation::examine(&mut problems);
