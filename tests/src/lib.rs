@@ -4,3 +4,9 @@ pub mod process;
 pub mod real;
 #[cfg(target_os = "linux")]
 pub mod standin;
+
+/// The code in the README and the porting guide compiles, and runs unless it needs a GPU.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/porting.md")]
+struct Manual;
