@@ -4,9 +4,7 @@ use std::fs;
 
 use cuda_check::{Mode, Result, Stream, set_mode};
 
-use crate::support::{
-    Fault, ONE_THREAD, assert_caused_by, device, each, isolated, kernel, stream, suspects,
-};
+use crate::support::{Fault, ONE_THREAD, device, each, isolated, kernel, stream};
 
 fn resident_kib() -> i64 {
     let status = fs::read_to_string("/proc/self/status").unwrap();
@@ -33,16 +31,7 @@ fn assert_flat(
 fn assert_still_traces(stream: &Stream) {
     let fault = Fault::bad_address();
     stream.device().synchronize().unwrap();
-    let error = fault
-        .launch(stream)
-        .and_then(|()| stream.synchronize())
-        .unwrap_err();
-    assert_caused_by(&error, fault.status);
-    let suspects = suspects(&error);
-    assert!(
-        suspects.len() == 1 && suspects[0].starts_with("kernel bad_address"),
-        "{error:#}"
-    );
+    fault.assert_traced(stream);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use cuda_check::{DeviceBuffer, Mode, Result, check, set_mode};
 
 use crate::support::{
     Fault, ONE_THREAD, assert_caused_by, assert_nothing_is_left, device, each, isolated, kernel,
-    stream, suspects,
+    stream,
 };
 
 const RESETS: [fn() -> Result<()>; 2] = [
@@ -63,16 +63,7 @@ fn tracing_works_again_after_either_reset() {
         let (stream, fault) = (stream(), Fault::bad_address());
         let mut buffer = DeviceBuffer::zeroed(&stream, 1)?;
         (0..7).try_for_each(|value| buffer.fill(value))?;
-        let error = fault
-            .launch(&stream)
-            .and_then(|()| stream.synchronize())
-            .unwrap_err();
-        assert_caused_by(&error, fault.status);
-        let suspects = suspects(&error);
-        assert!(
-            suspects.len() == 1 && suspects[0].starts_with("kernel bad_address"),
-            "{error:#}"
-        );
+        fault.assert_traced(&stream);
         Ok(())
     });
 }

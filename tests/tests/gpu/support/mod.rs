@@ -78,6 +78,20 @@ impl Fault {
         // SAFETY: the kernel takes no argument, and is stopped before it changes any memory.
         unsafe { self.kernel.launch(stream, ONE_THREAD, ()) }
     }
+
+    /// Launches it, and checks that the report suspects nothing else.
+    pub fn assert_traced(&self, stream: &Stream) {
+        let error = self
+            .launch(stream)
+            .and_then(|()| stream.synchronize())
+            .unwrap_err();
+        assert_caused_by(&error, self.status);
+        let (suspects, name) = (suspects(&error), self.kernel.name());
+        assert!(
+            suspects.len() == 1 && suspects[0].contains(name),
+            "{error:#}"
+        );
+    }
 }
 
 /// Tries every item before it fails, so that one run shows all that are wrong.
