@@ -3,7 +3,9 @@
 use cuda_check::{blas, fft};
 use fastrand::Rng;
 
-pub trait Real: blas::Scalar + fft::Precision + Into<f64> + PartialEq + std::fmt::Debug {
+pub trait Real:
+    blas::Scalar<Real = Self> + fft::Precision + Into<f64> + PartialEq + std::fmt::Debug
+{
     /// The error allowed, as a fraction of the largest expected value.
     const TOLERANCE: f64;
 
