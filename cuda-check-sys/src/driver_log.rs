@@ -26,6 +26,7 @@ thread_local! {
     static RECENT: RefCell<[Line; LINES]> = const { RefCell::new([Line::EMPTY; LINES]) };
 }
 
+#[derive(Clone, Copy)]
 struct Line {
     number: u32,
     len: usize,
@@ -38,6 +39,14 @@ impl Line {
         len: 0,
         text: [0; LINE_BYTES],
     };
+
+    /// Adds its text, unless that is a repeat.
+    #[inline(never)]
+    fn add_to(&self, lines: &mut Vec<String>) {
+        if let Some(text) = self.text().filter(|text| !lines.contains(text)) {
+            lines.push(text);
+        }
+    }
 
     fn text(&self) -> Option<String> {
         let text = self.text.get(..self.len).filter(|text| !text.is_empty())?;
@@ -84,18 +93,13 @@ unsafe extern "system" fn record(_: *mut c_void, _level: c_int, message: *mut c_
     if message.is_empty() || NOISE.iter().any(|noise| message.starts_with(noise)) {
         return;
     }
-    let mut line = Line {
-        number: POSITION.fetch_add(1, Ordering::Relaxed),
-        len: message.len(),
-        ..Line::EMPTY
-    };
-    line.text
-        .iter_mut()
-        .zip(message)
-        .for_each(|(to, from)| *to = *from);
+    let number = POSITION.fetch_add(1, Ordering::Relaxed);
     with_recent(|recent| {
-        for older in recent.iter_mut().rev() {
-            mem::swap(older, &mut line);
+        recent.copy_within(1.., 0);
+        let [.., newest] = recent;
+        if let Some(text) = newest.text.get_mut(..message.len()) {
+            text.copy_from_slice(message);
+            (newest.number, newest.len) = (number, message.len());
         }
     });
 }
@@ -119,11 +123,10 @@ pub fn since(position: u32) -> Vec<String> {
     let mut lines = Vec::new();
     with_recent(|recent| {
         let written = self::position().wrapping_sub(position);
-        for line in recent
-            .iter()
-            .filter(|line| line.number.wrapping_sub(position) < written)
-        {
-            lines.extend(line.text().filter(|text| !lines.contains(text)));
+        for line in recent {
+            if line.number.wrapping_sub(position) < written {
+                line.add_to(&mut lines);
+            }
         }
     });
     lines

@@ -44,6 +44,7 @@ pub use status::{ErrorKind, Status};
 /// Support for this crate's macros and for `cuda-check`. Not part of the public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::loader::library::toolkit;
     pub use crate::symbol::Symbol;
 
     pub mod driver_log {

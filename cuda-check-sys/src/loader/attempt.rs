@@ -116,6 +116,7 @@ impl Flaw {
         flaw!(Unreadable, "cannot be read: {error}")
     }
 
+    #[inline(never)]
     pub fn stub() -> Self {
         flaw!(Stub, "is a stub, meant only for linking")
     }

@@ -22,15 +22,12 @@ struct Details {
 impl LoadError {
     #[cold]
     pub(super) fn new(line: fmt::Arguments<'_>, places: Vec<Attempt>, help: String) -> Self {
-        let mut line = fmt::format(line);
+        let mut line = fmt::format(line).into_bytes();
         // A path may hold a line break.
-        while let Some(at) = line.bytes().position(|byte| byte.is_ascii_control()) {
-            let (before, after) = (
-                line.get(..at).unwrap_or(""),
-                line.get(at + 1..).unwrap_or(""),
-            );
-            line = format!("{before} {after}");
+        while let Some(byte) = line.iter_mut().find(|byte| byte.is_ascii_control()) {
+            *byte = b' ';
         }
+        let line = String::from_utf8(line).unwrap_or_default();
         Self(Arc::new(Details { line, places, help }))
     }
 

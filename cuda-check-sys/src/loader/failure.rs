@@ -1,5 +1,7 @@
 //! Words the loader's failures: the line that names the cause, and the advice.
 
+use std::fmt;
+
 use super::declaration::{majors_of, newest_of};
 use super::majors::Majors;
 use super::plan::{Os, Request};
@@ -25,10 +27,7 @@ pub(super) fn not_loaded(
         (None, _) if request.only_loaded => {
             format!("{name} is not in the process, and the program allows only libraries that are")
         }
-        (None, true) => format!(
-            "no NVIDIA driver: {} was not found",
-            file_names(os, request)
-        ),
+        (None, true) => format!("no NVIDIA driver: {} was not found", FileNames(os, request)),
         (None, false) if !majors_of(request.releases).meets(request.allowed) => format!(
             "{name} is not declared for CUDA {}, which this process uses",
             request.allowed
@@ -44,7 +43,7 @@ pub(super) fn not_loaded(
             };
             format!(
                 "{name} was not found: no {} in {place}",
-                file_names(os, request)
+                FileNames(os, request)
             )
         }
     };
@@ -65,21 +64,26 @@ fn most_telling(places: &[Attempt]) -> Option<&Attempt> {
         .min_by_key(distance)
 }
 
-fn file_names(os: Os, request: &Request<'_>) -> String {
-    let mut names = String::from("build for this platform");
-    let mut previous = "";
-    for release in request.releases {
-        let name = release.file.name(os);
-        if request.allowed.contains(release.major) && name != previous && !name.is_empty() {
-            names = if previous.is_empty() {
-                name.into()
-            } else {
-                format!("{names} or {name}")
-            };
-            previous = name;
+/// The names that a request admits: `libcudart.so.13 or libcudart.so.12`.
+struct FileNames<'a>(Os, &'a Request<'a>);
+
+impl fmt::Display for FileNames<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(os, request) = *self;
+        let mut previous = "";
+        for release in request.releases {
+            let name = release.file.name(os);
+            if request.allowed.contains(release.major) && name != previous && !name.is_empty() {
+                let separator = if previous.is_empty() { "" } else { " or " };
+                write!(f, "{separator}{name}")?;
+                previous = name;
+            }
         }
+        if previous.is_empty() {
+            f.write_str("build for this platform")?;
+        }
+        Ok(())
     }
-    names
 }
 
 /// How to install the library on this platform.

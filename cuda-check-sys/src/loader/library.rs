@@ -8,6 +8,15 @@ use super::majors::Majors;
 use super::sync::{Lock, Slot};
 use super::{Config, LoadError, Loaded, Release, failure, search};
 
+static TOOLKIT: Slot<&'static Loaded> = Slot::new();
+
+/// The first library to be loaded whose CUDA major is known. All others are of that major.
+///
+/// Asking each library instead would link its declaration into programs that never call it.
+pub fn toolkit() -> Option<&'static Loaded> {
+    TOOLKIT.get().copied()
+}
+
 /// A library that is found and loaded on first use.
 ///
 /// One `static` gives another of NVIDIA's libraries the same search as this crate's own.
@@ -175,6 +184,9 @@ impl Library {
             // Other threads are still waiting, so no call can come before this. Driver functions
             // that this thread calls meanwhile are served from `opened`.
             crate::driver_log::attach(&|symbol| loaded.module.symbol(symbol));
+        }
+        if TOOLKIT.get().is_none() && loaded.cuda_major().is_some() {
+            TOOLKIT.set(loaded, lock);
         }
         self.loaded.copy_from(&self.opened, lock);
         Ok(loaded)

@@ -31,7 +31,7 @@ mod declaration;
 mod dependencies;
 mod error;
 mod failure;
-mod library;
+pub(crate) mod library;
 mod loaded;
 mod majors;
 mod open;

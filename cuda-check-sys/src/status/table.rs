@@ -211,11 +211,13 @@ impl Table {
             .map_or(ErrorKind::Other, |entry| entry.kind)
     }
 
+    #[inline(never)]
     fn entry(&self, code: i32) -> Option<&Entry> {
         let index = self.entries.binary_search_by_key(&code, |entry| entry.code);
         self.entries.get(index.ok()?)
     }
 
+    #[inline(never)]
     fn slice(&self, start: u16, end: u16) -> Option<&'static str> {
         self.text.get(usize::from(start)..usize::from(end))
     }

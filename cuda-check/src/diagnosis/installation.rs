@@ -2,9 +2,10 @@
 
 use std::ptr;
 
+use cuda_check_sys::__private::toolkit;
 use cuda_check_sys::driver::{self, CUresult};
 use cuda_check_sys::loader::Loaded;
-use cuda_check_sys::{ErrorKind, cublas, cudart, cufft};
+use cuda_check_sys::{ErrorKind, cudart};
 
 use super::core_number;
 use crate::error::{Cause, Code, Details};
@@ -30,9 +31,7 @@ pub(super) fn explain(code: &mut Code, details: &mut Details) {
                 code.description = Some("no NVIDIA driver was found");
             }
             if let (Some(STUB), Some(stub)) = (number, error.stub()) {
-                details
-                    .notes
-                    .push(format!("The stub is {}.", stub.display()));
+                details.note(format_args!("The stub is {}.", stub.display()));
             }
             // The loader's error ends with its own advice.
             code.hint = None;
@@ -42,53 +41,52 @@ pub(super) fn explain(code: &mut Code, details: &mut Details) {
         return;
     };
     if driver.is_stub() {
-        details.notes.push(format!(
+        details.note(format_args!(
             "This process has loaded a stub in place of the driver: {}.",
             driver.path().display()
         ));
     } else if number.is_none_or(|number| number == NOT_INITIALISED) && is_forked(driver) {
-        details.notes.push(
+        details.note(format_args!(
             "This process is a fork of one that had loaded CUDA. If the parent had also called it, the child cannot: \
              fork before the first call, or start the child with exec."
-                .into(),
-        );
+        ));
     } else if let Some(note) =
         too_old().filter(|_| number.is_none_or(|number| number == INSUFFICIENT_DRIVER))
     {
         if number.is_some() {
             code.description = Some("the NVIDIA driver is too old for this runtime");
         }
-        details.notes.push(note);
+        details.note(format_args!("{note}"));
     } else {
         if code.kind == ErrorKind::Unavailable {
-            details.notes.extend(driver_note());
+            name_driver(details);
         }
         return;
     }
     details.kind = ErrorKind::Unavailable;
 }
 
-/// Which driver is in use.
-pub(super) fn driver_note() -> Option<String> {
-    let driver = driver::LIBRARY.loaded()?;
-    Some(format!(
-        "The driver ({}) supports CUDA {}.",
-        driver.path().display(),
-        driver.version()?
-    ))
+/// Notes which driver is in use.
+pub(super) fn name_driver(details: &mut Details) {
+    if let Some(driver) = driver::LIBRARY.loaded()
+        && let Some(version) = driver.version()
+    {
+        let path = driver.path().display();
+        details.note(format_args!("The driver ({path}) supports CUDA {version}."));
+    }
 }
 
 /// Says so if the driver cannot run the toolkit's libraries, which are all of one major. The
 /// handles need only the driver, so there may be a context all the same.
 pub(super) fn too_old() -> Option<String> {
     let supported = driver::LIBRARY.loaded()?.version()?;
-    let libraries = [&cudart::LIBRARY, &cufft::LIBRARY, &cublas::LIBRARY];
-    let library = libraries.into_iter().find_map(|library| library.loaded())?;
+    let runtime = cudart::LIBRARY.loaded();
+    let library = runtime.or(toolkit())?;
     let needed = library
         .cuda_major()
         .filter(|&major| major > supported.major())?;
     let path = library.path().display();
-    Some(match cudart::LIBRARY.loaded().and_then(Loaded::version) {
+    Some(match runtime.and_then(Loaded::version) {
         Some(runtime) => {
             format!("The driver supports CUDA {supported}, but the runtime ({path}) is {runtime}.")
         }

@@ -61,7 +61,7 @@ fn examine(context: Context, code: &Code, site: &Site, details: &mut Details) {
         && let Some(note) = installation::too_old()
     {
         details.kind = ErrorKind::Unavailable;
-        details.notes.push(note);
+        details.note(format_args!("{note}"));
         return;
     }
     let Some(gpu) = &mut details.gpu else { return };
@@ -70,20 +70,22 @@ fn examine(context: Context, code: &Code, site: &Site, details: &mut Details) {
         let nearly_full = gpu.memory.is_some_and(|memory| memory.free < NEARLY_FULL);
         if nearly_full && code.kind != ErrorKind::OutOfMemory {
             details.kind = ErrorKind::OutOfMemory;
-            details
-                .notes
-                .push("The GPU is nearly full, which is the likely cause.".into());
+            details.note(format_args!(
+                "The GPU is nearly full, which is the likely cause."
+            ));
         }
     }
     // No code for this GPU, or code that the driver cannot compile.
     if matches!(core_number(code), Some(200 | 209 | 218 | 221..=225)) {
-        if let Some((major, minor)) = query::capability(gpu.ordinal) {
+        if let Some(gpu) = &details.gpu
+            && let Some((major, minor)) = query::capability(gpu.ordinal)
+        {
             let (ordinal, name) = (gpu.ordinal, &gpu.name);
             details.notes.push(format!(
                 "Device {ordinal} ({name}) has compute capability {major}.{minor}."
             ));
         }
-        details.notes.extend(installation::driver_note());
+        installation::name_driver(details);
     }
 }
 

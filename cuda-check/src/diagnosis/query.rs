@@ -1,7 +1,5 @@
 //! Questions to the driver that do not wait, create a context or disturb a capture.
 
-use std::ffi::CStr;
-
 use cuda_check_sys::cudart::cudaError_t;
 use cuda_check_sys::driver::{self, CUdevice, CUdevice_attribute, CUlimit};
 
@@ -51,12 +49,11 @@ pub(crate) fn name(device: CUdevice) -> Result<String, Refusal> {
             device
         ))
     }?;
-    Ok(CStr::from_bytes_until_nul(&name)
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned())
+    let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
+    Ok(String::from_utf8_lossy(name).into_owned())
 }
 
+#[inline(never)]
 pub(crate) fn attribute(device: CUdevice, attribute: CUdevice_attribute) -> Result<i32, Refusal> {
     let mut value = 0;
     // SAFETY: `value` is valid for a write; the driver checks the other two numbers.

@@ -1,11 +1,12 @@
 //! Everything that is captured when a call fails.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::sync::Arc;
 
 use cuda_check_sys::{ErrorKind, LoadError, Status};
 
-use super::{Error, Location, Site};
+use super::{Error, Findings, Location, Site};
 
 #[derive(Clone)]
 pub(crate) struct Details {
@@ -65,40 +66,8 @@ pub(crate) struct Code {
 pub(crate) struct Fault {
     pub(crate) code: Code,
     pub(crate) first_seen: Site,
-    pub(crate) suspects: Suspects,
-}
-
-/// What the trace knew when a fault was first seen.
-#[derive(Default)]
-pub(crate) struct Suspects {
-    /// Whether any operation of the context was ever traced.
-    pub(crate) traced: bool,
-    /// One for each stream that had unfinished work.
-    pub(crate) streams: Vec<Window>,
-    /// What the trace lost or cannot tell.
-    pub(crate) gaps: Vec<String>,
-}
-
-/// The operations of one stream that may have been running.
-pub(crate) struct Window {
-    pub(crate) stream: usize,
-    pub(crate) operations: Vec<Operation>,
-    /// No marker or wait followed them, so they may all have finished.
-    pub(crate) open_ended: bool,
-}
-
-/// A piece of work that was queued on a stream.
-#[derive(Clone, PartialEq)]
-pub(crate) struct Operation {
-    pub(crate) site: Site,
-    pub(crate) launch: Option<Launch>,
-}
-
-#[derive(Clone, PartialEq)]
-pub(crate) struct Launch {
-    pub(crate) kernel: Arc<str>,
-    pub(crate) grid: [u32; 3],
-    pub(crate) block: [u32; 3],
+    /// `None` if no operation of the context was ever traced.
+    pub(crate) suspects: Option<Box<dyn Findings>>,
 }
 
 /// The device of the failing call's context.
@@ -118,6 +87,7 @@ pub(crate) struct Memory {
 }
 
 impl Code {
+    #[inline(never)]
     pub(crate) fn of<S: Status>(status: S) -> Self {
         Self {
             library: S::LIBRARY,
@@ -148,11 +118,18 @@ impl Details {
         }
     }
 
+    #[inline(never)]
     pub(crate) fn of_call(kind: ErrorKind, what: What, site: &Site) -> Self {
         let mut details = Self::new(kind, what);
         details.call = Some(site.text());
         details.location = Some(site.location);
         details
+    }
+
+    /// Adds a finding, in whole sentences.
+    #[inline(never)]
+    pub(crate) fn note(&mut self, text: fmt::Arguments<'_>) {
+        self.notes.push(fmt::format(text));
     }
 
     pub(crate) fn code(&self) -> Option<&Code> {
@@ -164,6 +141,7 @@ impl Details {
     }
 
     /// The fault that this error is, or was caused by.
+    #[inline(never)]
     pub(crate) fn fault(&self) -> Option<&Fault> {
         match (&self.what, &self.cause) {
             (What::Fault(fault), _) => Some(fault),

@@ -116,12 +116,13 @@ impl Site {
         if !self.call.as_bytes().contains(&b'\n') {
             return Cow::Borrowed(self.call);
         }
-        let mut text = String::with_capacity(self.call.len());
-        for line in self.call.lines().map(str::trim_ascii) {
-            if !(text.is_empty() || text.ends_with('(') || line.starts_with([')', '.'])) {
-                text.push(' ');
-            }
-            text.push_str(line);
+        let mut text = String::new();
+        for line in self.call.as_bytes().split(|&byte| byte == b'\n') {
+            let line = line.trim_ascii();
+            let joins =
+                matches!(text.as_bytes(), [] | [.., b'(']) || matches!(line, [b')' | b'.', ..]);
+            let space = if joins { "" } else { " " };
+            text = format!("{text}{space}{}", str::from_utf8(line).unwrap_or_default());
         }
         Cow::Owned(text)
     }

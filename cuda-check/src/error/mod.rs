@@ -5,17 +5,17 @@ mod location;
 mod report;
 #[cfg(feature = "serde")]
 mod serialize;
+mod suspects;
 
 use std::fmt;
 use std::sync::Arc;
 
 use cuda_check_sys::{ErrorKind, LoadError, Status};
 
-pub(crate) use details::{
-    Cause, Code, Details, Fault, Gpu, Launch, Memory, Operation, Suspects, What, Window,
-};
+pub(crate) use details::{Cause, Code, Details, Fault, Gpu, Memory, What};
 pub(crate) use location::Caller;
 pub use location::{Location, Site};
+pub(crate) use suspects::{Findings, Launch, Operation, Suspects, Window};
 
 /// A result whose failure is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -88,6 +88,7 @@ impl Error {
         Self::message(ErrorKind::InvalidArgument, message.to_string(), at.into())
     }
 
+    #[inline(never)]
     pub(crate) fn from_details(details: Details) -> Self {
         Self(Arc::new(details))
     }

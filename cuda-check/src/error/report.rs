@@ -3,10 +3,7 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::location::function_called;
-use super::{Cause, Code, Details, Fault, Gpu, Operation, Suspects, What, Window};
-
-/// Suspects that fit into a fault's single line.
-const SUSPECTS_ON_ONE_LINE: usize = 4;
+use super::{Cause, Code, Details, Fault, Gpu, What};
 
 impl Display for Details {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -19,7 +16,8 @@ impl Display for Details {
         };
         headline(self, line)?;
         if let What::Fault(fault) = &self.what {
-            return suspects_in_brief(&fault.suspects, line);
+            let suspects = fault.suspects.as_ref();
+            return suspects.map_or(Ok(()), |suspects| suspects.in_brief(line));
         }
         match (&self.label, self.location) {
             (Some(label), Some(location)) => write!(line, " ({label}, at {location})"),
@@ -48,8 +46,8 @@ impl fmt::Debug for Details {
         if let Some(cause) = &self.cause {
             cause_rows(cause, self, f)?;
         }
-        if let Some(fault) = self.fault() {
-            suspect_rows(&fault.suspects, f)?;
+        if let Some(suspects) = self.fault().and_then(|fault| fault.suspects.as_ref()) {
+            suspects.rows(f)?;
         }
         library_rows(self, f)?;
         if let Some(Gpu {
@@ -96,10 +94,10 @@ fn cause_rows(cause: &Cause, details: &Details, f: &mut Formatter<'_>) -> fmt::R
             if !matches!(details.what, What::NotCalled) {
                 row(f, "cause", error)?;
             }
-            // The first line has been written by now.
-            let full = format!("{error:#}");
-            let mut lines = full.lines().skip(1);
-            lines.try_for_each(|line| row(f, "", &line))
+            for place in error.places() {
+                row(f, "", &format_args!("  {place}"))?;
+            }
+            error.help().map_or(Ok(()), |help| row(f, "", &help))
         }
         (
             Cause::Lost {
@@ -134,77 +132,16 @@ fn first_seen_row(fault: &Fault, f: &mut Formatter<'_>) -> fmt::Result {
     )
 }
 
-fn suspect_rows(suspects: &Suspects, f: &mut Formatter<'_>) -> fmt::Result {
-    let several = suspects.streams.len() > 1;
-    for Window {
-        stream,
-        operations,
-        open_ended,
-    } in &suspects.streams
-    {
-        let mut heading = "suspect";
-        for run in operations.chunk_by(|a, b| a == b) {
-            let [operation, ..] = run else { continue };
-            row(f, std::mem::take(&mut heading), operation)?;
-            if run.len() > 1 {
-                write!(f, " ({} times)", run.len())?;
-            }
-            f.write_char(',')?;
-        }
-        let them = if operations.len() > 1 { "them" } else { "it" };
-        let side = if *open_ended {
-            "before or after"
-        } else {
-            "just before"
-        };
-        row(f, "", &format_args!("or untraced work {side} {them}"))?;
-        if several {
-            write!(f, " on stream {stream:#x}")?;
-        }
-    }
-    if several {
-        row(
-            f,
-            "note",
-            &"Each of these streams had unfinished work; the trace cannot tell which one faulted.",
-        )?;
-    } else if suspects.traced && suspects.streams.is_empty() && suspects.gaps.is_empty() {
-        row(
-            f,
-            "suspect",
-            &"untraced work: every traced operation had finished",
-        )?;
-    }
-    suspects.gaps.iter().try_for_each(|gap| row(f, "note", gap))
-}
-
-fn suspects_in_brief(suspects: &Suspects, out: &mut dyn Write) -> fmt::Result {
-    let operations = suspects
-        .streams
-        .iter()
-        .flat_map(|window| &window.operations);
-    let count = operations.clone().count();
-    if count > SUSPECTS_ON_ONE_LINE {
-        return write!(out, "; the full report lists {count} suspects");
-    }
-    let mut separator = "; suspect:";
-    for operation in operations {
-        write!(out, "{separator} {operation}")?;
-        separator = "; or";
-    }
-    Ok(())
-}
-
 /// What the libraries said in their own words.
 fn library_rows(details: &Details, f: &mut Formatter<'_>) -> fmt::Result {
     let own = details.code().and_then(|code| code.message.as_deref());
     let of_fault = details
         .fault()
         .and_then(|fault| fault.code.message.as_deref());
-    for message in [own, of_fault.filter(|_| of_fault != own)]
-        .into_iter()
-        .flatten()
-    {
+    if let Some(message) = own {
+        row(f, "message", &message)?;
+    }
+    if let Some(message) = of_fault.filter(|_| of_fault != own) {
         row(f, "message", &message)?;
     }
     details
@@ -224,7 +161,10 @@ fn help_row(details: &Details, f: &mut Formatter<'_>) -> fmt::Result {
     if let Some(hint) = hint {
         write!(f, " {hint}")?;
     }
-    if details.fault().is_some_and(|fault| !fault.suspects.traced) {
+    if details
+        .fault()
+        .is_some_and(|fault| fault.suspects.is_none())
+    {
         row(
             f,
             "",
@@ -235,7 +175,8 @@ fn help_row(details: &Details, f: &mut Formatter<'_>) -> fmt::Result {
 }
 
 /// Starts a line under `heading`, or continues the previous heading if it is empty.
-fn row(f: &mut Formatter<'_>, heading: &str, text: &dyn Display) -> fmt::Result {
+#[inline(never)]
+pub(super) fn row(f: &mut Formatter<'_>, heading: &str, text: &dyn Display) -> fmt::Result {
     write!(
         f,
         "\n{heading:>7}{}",
@@ -274,23 +215,5 @@ impl Display for Code {
         }
         self.description
             .map_or(Ok(()), |description| write!(f, ": {description}"))
-    }
-}
-
-impl Display for Operation {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let location = self.site.location;
-        let Some(launch) = &self.launch else {
-            return write!(
-                f,
-                "{}, queued at {location}",
-                self.site.function_called().unwrap_or("the call")
-            );
-        };
-        write!(f, "kernel {}", launch.kernel)?;
-        for (name, [x, y, z]) in [("grid", launch.grid), ("block", launch.block)] {
-            write!(f, ", {name} ({x}, {y}, {z})")?;
-        }
-        write!(f, ", launched at {location}")
     }
 }

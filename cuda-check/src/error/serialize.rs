@@ -3,7 +3,7 @@
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::location::function_called;
-use super::{Code, Error, Fault, Gpu, Location, Operation, Window};
+use super::{Code, Error, Fault, Gpu, Location, Operation};
 
 /// Serializes the named values as a struct.
 macro_rules! fields {
@@ -84,16 +84,14 @@ impl Serialize for Gpu {
 
 impl Serialize for Fault {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let suspects: Vec<Suspect<'_>> = (self.suspects.streams.iter())
-            .flat_map(
-                |Window {
-                     stream, operations, ..
-                 }| {
-                    operations
-                        .iter()
-                        .map(|operation| Suspect(*stream, operation))
-                },
-            )
+        let suspects: Vec<Suspect<'_>> = (self.suspects.iter())
+            .flat_map(|suspects| suspects.streams())
+            .flat_map(|window| {
+                window
+                    .operations
+                    .iter()
+                    .map(|operation| Suspect(window.stream, operation))
+            })
             .collect();
         fields!(serializer, "Fault", {
             status: self.code,

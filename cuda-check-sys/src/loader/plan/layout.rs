@@ -17,20 +17,18 @@ impl Site {
     /// The directory in which this site would have `file`.
     #[inline(never)]
     pub fn directories(&self, os: Os, file: &LibraryFile) -> Vec<PathBuf> {
-        let mut directories = Vec::new();
         if !self.is_wheels {
-            directories.push(self.path.clone());
-        } else if let Some(folder) = file.wheel_folder {
-            let inner: &[&str] = if os == Os::Windows {
-                &["bin/x86_64", "bin"]
-            } else {
-                &["lib"]
-            };
-            for inner in inner {
-                directories.push(join(&self.path.join(folder), inner));
-            }
+            return vec![self.path.to_path_buf()];
         }
-        directories
+        let Some(folder) = file.wheel_folder else {
+            return Vec::new();
+        };
+        let folder = join(&self.path, folder);
+        if os == Os::Windows {
+            vec![join(&folder, "bin/x86_64"), join(&folder, "bin")]
+        } else {
+            vec![join(&folder, "lib")]
+        }
     }
 }
 
@@ -132,7 +130,7 @@ pub(super) fn add_anything(host: &impl Host, sites: &mut Vec<Site>, path: &Path)
     if path.file_name() == Some("nvidia".as_ref()) {
         add(sites, path, true);
     }
-    if host.exists(&path.join("pyvenv.cfg")) || host.exists(&path.join("conda-meta")) {
+    if host.exists(&join(path, "pyvenv.cfg")) || host.exists(&join(path, "conda-meta")) {
         add_environment(host, sites, path);
     }
 }
@@ -149,6 +147,12 @@ pub(super) fn versions(host: &impl Host, directory: &Path, prefix: &str) -> Vec<
         }
     }
     paths
+}
+
+/// The first of [`versions`].
+#[inline(never)]
+pub(super) fn newest(host: &impl Host, directory: &Path, prefix: &str) -> Option<PathBuf> {
+    versions(host, directory, prefix).first().cloned()
 }
 
 /// Compares paths by their bytes, except that the longer number wins: 12.10 is newer than 12.9.
@@ -209,8 +213,8 @@ pub(super) fn find(host: &impl Host, sites: &[Site], file: &LibraryFile) -> Vec<
     let name = file.name(host.os());
     let mut found = Vec::new();
     for site in sites {
-        for mut path in site.directories(host.os(), file) {
-            path.push(name);
+        for directory in &site.directories(host.os(), file) {
+            let path = join(directory, name);
             if !name.is_empty() && host.exists(&path) {
                 found.push(own_target(host, &path, name).unwrap_or(path));
             }

@@ -142,15 +142,15 @@ pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
         let mut is_empty = true;
         for release in newest_first(request.releases) {
             let name = release.file.name(host.os());
-            for path in place.files(host, &release.file) {
+            for path in &place.files(host, &release.file) {
                 is_empty = false;
                 // Links of different names are different candidates: at most one name is true.
-                let identity = (name, host.real_path(&path).into_os_string());
+                let identity = (name, host.real_path(path).into_os_string());
                 if seen.contains(&identity) {
                     continue;
                 }
                 seen.push(identity);
-                let majors = majors_of_file(host, request, name, &path);
+                let majors = majors_of_file(host, request, name, path);
                 let is_older = |step: &Step| matches!(step, Step::File(it) if it.majors.newest() < majors.newest());
                 let at = steps
                     .iter()
@@ -161,7 +161,7 @@ pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
                     at,
                     Step::File(Candidate {
                         source: place.source,
-                        path,
+                        path: path.to_path_buf(),
                         majors,
                     }),
                 );
@@ -193,7 +193,9 @@ pub(super) fn dependency(
 ) -> Option<PathBuf> {
     let mut sites = layout::installation_of(host, &candidate.path);
     if candidate.source.is_given() {
-        for mut place in places::given(host, request) {
+        let mut given = Vec::new();
+        places::add_given(host, request, &mut given);
+        for place in &mut given {
             sites.append(&mut place.sites);
         }
     }

@@ -1,7 +1,7 @@
 //! The places of the search, in order, and why one is empty.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use super::layout::{self, Site};
 use super::{Host, Os, Request};
@@ -30,11 +30,18 @@ impl Place {
         }
     }
 
+    #[inline(never)]
+    fn add_to(self, places: &mut Vec<Self>) {
+        places.push(self);
+    }
+
     /// The copies of `file` here.
     pub(super) fn files(&self, host: &impl Host, file: &LibraryFile) -> Vec<PathBuf> {
         let mut files = layout::find(host, &self.sites, file);
-        if self.source == Source::AlreadyLoaded {
-            files.extend(host.in_process(file.name(host.os()), true));
+        if self.source == Source::AlreadyLoaded
+            && let Some(path) = host.in_process(file.name(host.os()), true)
+        {
+            files.push(path);
         }
         files
     }
@@ -60,7 +67,7 @@ impl Place {
                 },
             },
             (None, None) if self.source == Source::AlreadyLoaded => flaw!(Absent, "no copy"),
-            (None, None) => flaw!(Absent, "not in {}", self.summary()),
+            (None, None) => flaw!(Absent, "not in {}", Summary(&self.sites)),
         };
         Attempt::new(self.source, self.path.as_deref(), flaw)
     }
@@ -74,75 +81,83 @@ impl Place {
             .file;
         let stem = Some(stem(file.name(host.os()))).filter(|stem| !stem.is_empty())?;
         for site in &self.sites {
-            let mut directories = site.directories(host.os(), file);
-            if site.is_wheels {
-                // A later major's wheels will have a folder of their own.
-                for folder in &layout::versions(host, &site.path, "cu") {
-                    directories.push(layout::join(
-                        folder,
-                        if host.os() == Os::Windows {
-                            "bin/x86_64"
-                        } else {
-                            "lib"
-                        },
-                    ));
+            for directory in &site.directories(host.os(), file) {
+                if let Some(file) = layout::newest(host, directory, stem) {
+                    return Some(file);
                 }
             }
-            for directory in &directories {
-                if let Some(file) = layout::versions(host, directory, stem).first() {
-                    return Some(file.clone());
+            if !site.is_wheels {
+                continue;
+            }
+            // A later major's wheels will have a folder of their own.
+            let inner = if host.os() == Os::Windows {
+                "bin/x86_64"
+            } else {
+                "lib"
+            };
+            for folder in &layout::versions(host, &site.path, "cu") {
+                if let Some(file) = layout::newest(host, &layout::join(folder, inner), stem) {
+                    return Some(file);
                 }
             }
         }
         None
     }
+}
 
-    fn summary(&self) -> String {
+/// The first few of a place's directories.
+struct Summary<'a>(&'a [Site]);
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 6;
-        let mut text = String::from("any directory");
-        for (index, site) in self.sites.iter().enumerate() {
-            let path = site.path.display();
-            text = match index {
-                0 => format!("{path}"),
-                SHOWN => return format!("{text} or {} more", self.sites.len() - SHOWN),
-                _ => format!("{text}, {path}"),
-            };
+        let mut separator = "";
+        for site in self.0.iter().take(SHOWN) {
+            write!(f, "{separator}{}", site.path.display())?;
+            separator = ", ";
         }
-        text
+        match self.0.len() {
+            0 => f.write_str("any directory"),
+            1..=SHOWN => Ok(()),
+            count => write!(f, " or {} more", count - SHOWN),
+        }
     }
 }
 
 /// Every place for this request, in the order of the search.
 pub(super) fn places(host: &impl Host, request: &Request<'_>) -> Vec<Place> {
-    let mut places = if request.only_loaded {
-        Vec::new()
-    } else {
-        given(host, request)
-    };
-    let is_confined = places.iter().any(|place| place.skipped.is_none());
+    let mut places = Vec::new();
     if request.is_driver {
-        places.insert(0, Place::new(Source::AlreadyLoaded, None));
-    } else if is_confined {
-        return places;
-    } else {
-        places.push(Place::new(Source::AlreadyLoaded, None));
+        Place::new(Source::AlreadyLoaded, None).add_to(&mut places);
+    }
+    if !request.only_loaded {
+        add_given(host, request, &mut places);
+    }
+    if !request.is_driver {
+        let is_confined = places.iter().any(|place| place.skipped.is_none());
+        if is_confined {
+            return places;
+        }
+        Place::new(Source::AlreadyLoaded, None).add_to(&mut places);
     }
     if request.only_loaded {
         return places;
     }
     if !request.is_driver {
-        places.extend(same_installation(host, request));
+        if let Some(place) = same_installation(host, request) {
+            place.add_to(&mut places);
+        }
         add_variables(host, &mut places);
     }
-    places.push(system_loader(host, request));
-    places.push(well_known(host, request.is_driver));
+    system_loader(host, request).add_to(&mut places);
+    well_known(host, request.is_driver).add_to(&mut places);
     places
 }
 
-/// The program's directories and those of `CUDA_CHECK_PATH`, the anchor's first.
-pub(super) fn given(host: &impl Host, request: &Request<'_>) -> Vec<Place> {
-    let mut places = Vec::new();
-    let mut anchored = 0;
+/// Adds the program's directories and those of `CUDA_CHECK_PATH`, the anchor's first.
+pub(super) fn add_given(host: &impl Host, request: &Request<'_>, places: &mut Vec<Place>) {
+    let start = places.len();
+    let mut anchored = start;
     let mut add = |source, path: &Path| {
         let mut place = Place::new(source, Some(path));
         layout::add_anything(host, &mut place.sites, path);
@@ -153,7 +168,7 @@ pub(super) fn given(host: &impl Host, request: &Request<'_>) -> Vec<Place> {
             places.insert(anchored, place);
             anchored += 1;
         } else {
-            places.push(place);
+            place.add_to(places);
         }
     };
     for directory in request.directories {
@@ -174,21 +189,17 @@ pub(super) fn given(host: &impl Host, request: &Request<'_>) -> Vec<Place> {
             );
         }
     }
-    if places.is_empty() {
-        places.push(skipped(
-            Source::CudaCheckPath,
-            None,
-            list.err().unwrap_or_else(unset),
-        ));
+    if places.len() == start {
+        let why = list.err().unwrap_or_else(unset);
+        add_skipped(places, Source::CudaCheckPath, None, why);
     }
-    places
 }
 
 #[inline(never)]
-fn skipped(source: Source, path: Option<&Path>, why: Flaw) -> Place {
+fn add_skipped(places: &mut Vec<Place>, source: Source, path: Option<&Path>, why: Flaw) {
     let mut place = Place::new(source, path);
     place.skipped = Some(why);
-    place
+    place.add_to(places);
 }
 
 fn unset() -> Flaw {
@@ -228,15 +239,12 @@ fn add_variables(host: &impl Host, places: &mut Vec<Place>) {
         let path = match variable(host, source) {
             Ok(path) if layout::is_absolute(host.os(), &path) => path,
             Ok(path) => {
-                places.push(skipped(
-                    source,
-                    Some(&path),
-                    flaw!(Ignored, "is ignored: it is relative"),
-                ));
+                let why = flaw!(Ignored, "is ignored: it is relative");
+                add_skipped(places, source, Some(&path), why);
                 continue;
             }
             Err(why) => {
-                places.push(skipped(source, None, why));
+                add_skipped(places, source, None, why);
                 continue;
             }
         };
@@ -245,13 +253,13 @@ fn add_variables(host: &impl Host, places: &mut Vec<Place>) {
             layout::add_environment(host, &mut wheels.sites, &path);
             // A conda environment without wheels is reported once.
             if source == VirtualEnv || !wheels.sites.is_empty() {
-                places.push(wheels);
+                wheels.add_to(places);
             }
         }
         if source != VirtualEnv {
             let mut root = Place::new(source, Some(&path));
             layout::add_root(host, &mut root.sites, &path);
-            places.push(root);
+            root.add_to(places);
         }
     }
 }

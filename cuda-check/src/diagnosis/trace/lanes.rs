@@ -12,7 +12,7 @@ use super::history::History;
 use super::slots::{Slot, Slots};
 use crate::diagnosis::context::{Context, Queue, ask};
 use crate::diagnosis::lock;
-use crate::error::{Suspects, Window};
+use crate::error::{Findings, Suspects, Window};
 
 static CONTEXTS: Mutex<Vec<Lanes>> = Mutex::new(Vec::new());
 
@@ -23,6 +23,9 @@ struct Lanes {
     lanes: Vec<(Key, &'static Lane)>,
     /// Some operation that may be unfinished is in no history.
     incomplete: bool,
+    /// Always [`gather`]. Diagnosis reaches it through this pointer, so that a program which
+    /// queues no work does not carry it.
+    gather: fn(&Self) -> Box<dyn Findings>,
 }
 
 pub(super) struct Lane {
@@ -171,6 +174,7 @@ pub(super) fn assign(context: Context, key: Key) -> Option<&'static Lane> {
             slots: Slots::allocate()?,
             lanes: Vec::new(),
             incomplete: false,
+            gather,
         });
     }
     let lanes = contexts.iter_mut().find(|lanes| lanes.context == context)?;
@@ -228,20 +232,20 @@ pub(crate) fn forget(context: Context) {
     });
 }
 
-/// What may have been running in `context` when it was lost.
-pub(crate) fn suspects(context: Context) -> Suspects {
+/// What may have been running in `context` when it was lost. `None` if it was never traced.
+pub(crate) fn suspects(context: Context) -> Option<Box<dyn Findings>> {
+    with_lanes(context, |lanes| Some((lanes.gather)(lanes)))
+}
+
+fn gather(lanes: &Lanes) -> Box<dyn Findings> {
     let mut suspects = Suspects::default();
-    with_lanes(context, |lanes| {
-        suspects.traced = true;
-        for (_, lane) in &lanes.lanes {
-            add_suspects(&lane.state(), &mut suspects);
-        }
-        if lanes.incomplete {
-            suspects.gaps.push("Some operations are missing from the trace: too many streams were busy, checks were nested, or another thread kept a stream for long.".into());
-        }
-        Some(())
-    });
-    suspects
+    for (_, lane) in &lanes.lanes {
+        add_suspects(&lane.state(), &mut suspects);
+    }
+    if lanes.incomplete {
+        suspects.gaps.push("Some operations are missing from the trace: too many streams were busy, checks were nested, or another thread kept a stream for long.".into());
+    }
+    Box::new(suspects)
 }
 
 fn add_suspects(state: &State, suspects: &mut Suspects) {

@@ -102,7 +102,9 @@ fn searched() -> Option<Vec<PathBuf>> {
             return None;
         }
         for entry in std::slice::from_raw_parts(list.add(1).cast::<Entry>(), count) {
-            directories.extend(path_at(entry.name).map(Path::to_path_buf));
+            if let Some(directory) = path_at(entry.name) {
+                directories.push(directory.to_path_buf());
+            }
         }
     }
     Some(directories)
