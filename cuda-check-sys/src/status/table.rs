@@ -174,7 +174,8 @@ const fn append(text: &mut [u8], start: u16, part: &str) -> u16 {
 /// One library's statuses, sorted by code.
 pub(crate) struct Table {
     entries: &'static [Entry],
-    text: &'static str,
+    /// UTF-8, checked piece by piece when it is read: checking all of it would slow the build.
+    text: &'static [u8],
 }
 
 impl Table {
@@ -182,12 +183,9 @@ impl Table {
     pub const fn new<const ROWS: usize, const LENGTH: usize>(
         packed: &'static Packed<ROWS, LENGTH>,
     ) -> Self {
-        let Ok(text) = str::from_utf8(&packed.text) else {
-            unreachable!()
-        };
         Self {
             entries: &packed.entries,
-            text,
+            text: &packed.text,
         }
     }
 
@@ -219,7 +217,7 @@ impl Table {
 
     #[inline(never)]
     fn slice(&self, start: u16, end: u16) -> Option<&'static str> {
-        self.text.get(usize::from(start)..usize::from(end))
+        str::from_utf8(self.text.get(usize::from(start)..usize::from(end))?).ok()
     }
 }
 

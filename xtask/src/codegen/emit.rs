@@ -82,7 +82,8 @@ fn module(library: Library, items: &Items, common: &Items, is_common: bool) -> S
     }
 
     let [mut constants, mut aliases, mut synonyms, mut opaque] = [const { String::new() }; 4];
-    let [mut enums, mut records, mut functions] = [const { String::new() }; 3];
+    let [mut enums, mut records] = [const { String::new() }; 2];
+    let mut functions = Vec::new();
     for (name, item) in items {
         match item {
             Item::Constant(ty, value) => constants += &constant(name, ty, value),
@@ -99,11 +100,8 @@ fn module(library: Library, items: &Items, common: &Items, is_common: bool) -> S
             Item::Function(it) if it.symbol != *name && items.get(&it.symbol) == Some(item) => {
                 synonyms += &format!("pub use self::{} as {name};\n", it.symbol);
             }
-            Item::Function(it) => functions += &function(name, it),
+            Item::Function(it) => functions.push((name.as_str(), it)),
         }
-    }
-    if !functions.is_empty() {
-        functions = format!("crate::{}::LIBRARY;\n{functions}", library.module());
     }
     [
         imports,
@@ -112,11 +110,31 @@ fn module(library: Library, items: &Items, common: &Items, is_common: bool) -> S
         block("crate::declare::opaque!", opaque),
         block("crate::declare::enums!", enums),
         records,
-        block("crate::functions!", functions),
+        function_blocks(library, &functions),
         synonyms,
     ]
     .join("\n")
         + "\n"
+}
+
+/// rustc takes quadratic time to match one macro call, so a long list is cut into several. The cuts
+/// fall between initials, where a new function seldom moves them.
+fn function_blocks(library: Library, functions: &[(&str, &Function)]) -> String {
+    const ENOUGH: usize = 40;
+    let initial = |name: &str| name.chars().find(char::is_ascii_uppercase);
+    let (mut blocks, mut lines) = (Vec::new(), Vec::new());
+    let mut runs = functions
+        .chunk_by(|a, b| initial(a.0) == initial(b.0))
+        .peekable();
+    while let Some(run) = runs.next() {
+        lines.extend(run.iter().map(|(name, it)| function(name, it)));
+        if lines.len() >= ENOUGH || runs.peek().is_none() {
+            let body = format!("crate::{}::LIBRARY;\n{}", library.module(), lines.concat());
+            blocks.push(block("crate::functions!", body));
+            lines.clear();
+        }
+    }
+    blocks.join("\n")
 }
 
 fn is_enum(name: &str, items: &Items, common: &Items, library: Library) -> bool {

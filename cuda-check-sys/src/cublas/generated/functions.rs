@@ -140,6 +140,10 @@ crate::functions! {
     pub fn cublasCtrsv_v2(handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int, A: *const cuComplex, lda: c_int, x: *mut cuComplex, incx: c_int) -> cublasStatus_t;
     pub fn cublasCtrsv_v2_64(handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64, A: *const cuComplex, lda: i64, x: *mut cuComplex, incx: i64) -> cublasStatus_t where major in [12, 13];
     pub fn cublasCtrttp(handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, A: *const cuComplex, lda: c_int, AP: *mut cuComplex) -> cublasStatus_t;
+}
+
+crate::functions! {
+    crate::cublas::LIBRARY;
     pub fn cublasDasum_v2(handle: cublasHandle_t, n: c_int, x: *const f64, incx: c_int, result: *mut f64) -> cublasStatus_t;
     pub fn cublasDasum_v2_64(handle: cublasHandle_t, n: i64, x: *const f64, incx: i64, result: *mut f64) -> cublasStatus_t where major in [12, 13];
     pub fn cublasDaxpy_v2(handle: cublasHandle_t, n: c_int, alpha: *const f64, x: *const f64, incx: c_int, y: *mut f64, incy: c_int) -> cublasStatus_t;
@@ -239,6 +243,10 @@ crate::functions! {
     pub fn cublasDzasum_v2_64(handle: cublasHandle_t, n: i64, x: *const cuDoubleComplex, incx: i64, result: *mut f64) -> cublasStatus_t where major in [12, 13];
     pub fn cublasDznrm2_v2(handle: cublasHandle_t, n: c_int, x: *const cuDoubleComplex, incx: c_int, result: *mut f64) -> cublasStatus_t;
     pub fn cublasDznrm2_v2_64(handle: cublasHandle_t, n: i64, x: *const cuDoubleComplex, incx: i64, result: *mut f64) -> cublasStatus_t where major in [12, 13];
+}
+
+crate::functions! {
+    crate::cublas::LIBRARY;
     pub fn cublasGemmBatchedEx(handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int, alpha: *const c_void, Aarray: *const *const c_void, Atype: cudaDataType, lda: c_int, Barray: *const *const c_void, Btype: cudaDataType, ldb: c_int, beta: *const c_void, Carray: *const *mut c_void, Ctype: cudaDataType, ldc: c_int, batchCount: c_int, computeType: cublasComputeType_t, algo: cublasGemmAlgo_t) -> cublasStatus_t;
     pub fn cublasGemmBatchedEx_64(handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64, alpha: *const c_void, Aarray: *const *const c_void, Atype: cudaDataType, lda: i64, Barray: *const *const c_void, Btype: cudaDataType, ldb: i64, beta: *const c_void, Carray: *const *mut c_void, Ctype: cudaDataType, ldc: i64, batchCount: i64, computeType: cublasComputeType_t, algo: cublasGemmAlgo_t) -> cublasStatus_t where major in [12, 13];
     pub fn cublasGemmEx(handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int, alpha: *const c_void, A: *const c_void, Atype: cudaDataType, lda: c_int, B: *const c_void, Btype: cudaDataType, ldb: c_int, beta: *const c_void, C: *mut c_void, Ctype: cudaDataType, ldc: c_int, computeType: cublasComputeType_t, algo: cublasGemmAlgo_t) -> cublasStatus_t;
@@ -286,6 +294,10 @@ crate::functions! {
     pub fn cublasHgemmStridedBatched(handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int, alpha: *const __half, A: *const __half, lda: c_int, strideA: c_longlong, B: *const __half, ldb: c_int, strideB: c_longlong, beta: *const __half, C: *mut __half, ldc: c_int, strideC: c_longlong, batchCount: c_int) -> cublasStatus_t;
     pub fn cublasHgemmStridedBatched_64(handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64, alpha: *const __half, A: *const __half, lda: i64, strideA: c_longlong, B: *const __half, ldb: i64, strideB: c_longlong, beta: *const __half, C: *mut __half, ldc: i64, strideC: c_longlong, batchCount: i64) -> cublasStatus_t where major in [12, 13];
     pub fn cublasHgemm_64(handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64, alpha: *const __half, A: *const __half, lda: i64, B: *const __half, ldb: i64, beta: *const __half, C: *mut __half, ldc: i64) -> cublasStatus_t where major in [12, 13];
+}
+
+crate::functions! {
+    crate::cublas::LIBRARY;
     pub fn cublasIamaxEx(handle: cublasHandle_t, n: c_int, x: *const c_void, xType: cudaDataType, incx: c_int, result: *mut c_int) -> cublasStatus_t;
     pub fn cublasIamaxEx_64(handle: cublasHandle_t, n: i64, x: *const c_void, xType: cudaDataType, incx: i64, result: *mut i64) -> cublasStatus_t where major in [12, 13];
     pub fn cublasIaminEx(handle: cublasHandle_t, n: c_int, x: *const c_void, xType: cudaDataType, incx: c_int, result: *mut c_int) -> cublasStatus_t;
@@ -436,6 +448,10 @@ crate::functions! {
     pub fn cublasStrttp(handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, A: *const f32, lda: c_int, AP: *mut f32) -> cublasStatus_t;
     pub fn cublasSwapEx(handle: cublasHandle_t, n: c_int, x: *mut c_void, xType: cudaDataType, incx: c_int, y: *mut c_void, yType: cudaDataType, incy: c_int) -> cublasStatus_t;
     pub fn cublasSwapEx_64(handle: cublasHandle_t, n: i64, x: *mut c_void, xType: cudaDataType, incx: i64, y: *mut c_void, yType: cudaDataType, incy: i64) -> cublasStatus_t where major in [12, 13];
+}
+
+crate::functions! {
+    crate::cublas::LIBRARY;
     pub fn cublasTSSgemvBatched(handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const f32, Aarray: *const *const __nv_bfloat16, lda: c_int, xarray: *const *const __nv_bfloat16, incx: c_int, beta: *const f32, yarray: *const *mut f32, incy: c_int, batchCount: c_int) -> cublasStatus_t;
     pub fn cublasTSSgemvBatched_64(handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const f32, Aarray: *const *const __nv_bfloat16, lda: i64, xarray: *const *const __nv_bfloat16, incx: i64, beta: *const f32, yarray: *const *mut f32, incy: i64, batchCount: i64) -> cublasStatus_t where major in [12, 13];
     pub fn cublasTSSgemvStridedBatched(handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const f32, A: *const __nv_bfloat16, lda: c_int, strideA: c_longlong, x: *const __nv_bfloat16, incx: c_int, stridex: c_longlong, beta: *const f32, y: *mut f32, incy: c_int, stridey: c_longlong, batchCount: c_int) -> cublasStatus_t;

@@ -65,6 +65,10 @@ crate::functions! {
     pub fn cuModuleGetFunction(hfunc: *mut CUfunction, hmod: CUmodule, name: *const c_char) -> CUresult;
     pub fn cuModuleLoadDataEx(module: *mut CUmodule, image: *const c_void, numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void) -> CUresult;
     pub fn cuModuleUnload(hmod: CUmodule) -> CUresult;
+}
+
+crate::functions! {
+    crate::driver::LIBRARY;
     pub fn cuPointerGetAttribute(data: *mut c_void, attribute: CUpointer_attribute, ptr: CUdeviceptr) -> CUresult;
     pub fn cuStreamBeginCapture(hStream: CUstream, mode: CUstreamCaptureMode) -> CUresult as "cuStreamBeginCapture_v2";
     pub fn cuStreamCreate(phStream: *mut CUstream, Flags: c_uint) -> CUresult;
