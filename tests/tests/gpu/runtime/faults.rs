@@ -120,7 +120,7 @@ fn another_context_is_called_lost_only_if_it_is() {
         let (health, error) = unsafe {
             (
                 driver::cuCtxSynchronize()?,
-                check!(driver::cuDeviceGet(&mut 0, 100)).unwrap_err(),
+                check!(driver::cuMemAlloc(&mut 0, 1 << 50)).unwrap_err(),
             )
         };
         println!("the other context gives {health:?}");
