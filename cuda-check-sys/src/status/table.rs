@@ -1,7 +1,7 @@
 //! Packs a library's rows, at compile time, into the table that is read at run time.
 //!
 //! An array of `&str` would cost each program a pointer, a length and a relocation for every
-//! text: 40 bytes each. The packed form is one string and 16 bytes for each code.
+//! text: 40 bytes each. The packed form is one string and 12 bytes for each code.
 
 use super::ErrorKind;
 
@@ -107,7 +107,7 @@ impl Row {
 
 #[derive(Clone, Copy)]
 struct Entry {
-    code: i32,
+    code: u16,
     kind: ErrorKind,
     /// Where name, description and hint begin in the text, and where the hint ends.
     bounds: [u16; 4],
@@ -123,6 +123,7 @@ pub(crate) const fn text_length(names: &[(i32, &str)], rows: &[Row]) -> usize {
             panic!("{}", name); // This status has no row, or its row is out of order.
         }
         assert!(index == 0 || names[index - 1].0 < code, "codes must ascend");
+        assert!(code as u16 as i32 == code, "the codes need more bits");
         length += name.len() + rows[index].description.len() + rows[index].hint.len();
         index += 1;
     }
@@ -153,7 +154,7 @@ impl<const ROWS: usize, const LENGTH: usize> Packed<ROWS, LENGTH> {
             let hint = append(&mut text, description, row.description);
             let end = append(&mut text, hint, row.hint);
             entries[index] = Entry {
-                code: row.code,
+                code: row.code as u16,
                 kind: row.kind,
                 bounds: [start, description, hint, end],
             };
@@ -211,6 +212,7 @@ impl Table {
 
     #[inline(never)]
     fn entry(&self, code: i32) -> Option<&Entry> {
+        let code = u16::try_from(code).ok()?;
         let index = self.entries.binary_search_by_key(&code, |entry| entry.code);
         self.entries.get(index.ok()?)
     }

@@ -104,6 +104,7 @@ impl Code {
 }
 
 impl Details {
+    #[inline(never)]
     pub(crate) fn new(kind: ErrorKind, what: What) -> Self {
         Self {
             kind,

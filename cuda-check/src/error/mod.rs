@@ -76,6 +76,7 @@ impl Error {
     }
 
     #[cold]
+    #[inline(never)]
     pub(crate) fn message(kind: ErrorKind, message: String, location: Location) -> Self {
         let mut details = Details::new(kind, What::Message(message));
         details.location = Some(location);
@@ -85,7 +86,7 @@ impl Error {
     /// An argument that was refused before any CUDA call.
     #[cold]
     pub(crate) fn invalid(at: Caller, message: fmt::Arguments<'_>) -> Self {
-        Self::message(ErrorKind::InvalidArgument, message.to_string(), at.into())
+        Self::message(ErrorKind::InvalidArgument, fmt::format(message), at.into())
     }
 
     #[inline(never)]
@@ -100,8 +101,13 @@ impl Error {
     /// Changes the details of this error, and of none of its clones.
     #[cold]
     pub(crate) fn amend(mut self, change: impl FnOnce(&mut Details)) -> Self {
-        change(Arc::make_mut(&mut self.0));
+        change(self.details_mut());
         self
+    }
+
+    #[inline(never)]
+    fn details_mut(&mut self) -> &mut Details {
+        Arc::make_mut(&mut self.0)
     }
 }
 

@@ -67,7 +67,7 @@ impl Place {
                 },
             },
             (None, None) if self.source == Source::AlreadyLoaded => flaw!(Absent, "no copy"),
-            (None, None) => flaw!(Absent, "not in {}", Summary(&self.sites)),
+            (None, None) => flaw!(Absent, "not in {}", Summary::of(&self.sites)),
         };
         Attempt::new(self.source, self.path.as_deref(), flaw)
     }
@@ -105,21 +105,27 @@ impl Place {
     }
 }
 
-/// The first few of a place's directories.
-struct Summary<'a>(&'a [Site]);
+/// The first few of a place's directories, and how many more it has.
+struct Summary<'a>(&'a [Site], usize);
+
+impl<'a> Summary<'a> {
+    fn of(sites: &'a [Site]) -> Self {
+        const SHOWN: usize = 6;
+        let (shown, more) = sites.split_at(SHOWN.min(sites.len()));
+        Self(shown, more.len())
+    }
+}
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 6;
-        let mut separator = "";
-        for site in self.0.iter().take(SHOWN) {
+        for (index, site) in self.0.iter().enumerate() {
+            let separator = if index == 0 { "" } else { ", " };
             write!(f, "{separator}{}", site.path.display())?;
-            separator = ", ";
         }
-        match self.0.len() {
-            0 => f.write_str("any directory"),
-            1..=SHOWN => Ok(()),
-            count => write!(f, " or {} more", count - SHOWN),
+        match self {
+            Self([], _) => f.write_str("any directory"),
+            Self(_, 0) => Ok(()),
+            Self(_, more) => write!(f, " or {more} more"),
         }
     }
 }

@@ -80,7 +80,9 @@ impl History {
     pub(super) fn finish_through(&mut self, number: u32) {
         let left = self.newest.wrapping_sub(number) as usize;
         if let Some(finished) = self.unfinished.len().checked_sub(left) {
-            self.unfinished.drain(..finished);
+            for _ in 0..finished {
+                self.unfinished.pop_front();
+            }
             self.overflowed = false;
         }
     }

@@ -87,6 +87,7 @@ impl Key {
 
 impl Lane {
     /// The lane's state, brought up to date with the markers that have landed.
+    #[inline(never)]
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
         let mut state = lock(&self.state);
         state.history.finish_through(self.slot.read());

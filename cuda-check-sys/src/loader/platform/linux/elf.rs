@@ -188,7 +188,8 @@ impl Reader {
             return Err(not_a_library());
         }
         let header = self.read(0, 64)?;
-        let half = |at| word::<2>(&header, at).unwrap_or(0);
+        let header: &[u8; 64] = header.first_chunk().ok_or_else(not_a_library)?;
+        let half = |at| word::<2>(header, at).unwrap_or(0);
         let long = |bytes: &[u8], at| word::<8>(bytes, at).unwrap_or(0);
         // Class 2 is 64-bit, and encoding 1 little-endian.
         if half(4) != 0x0102 || half(18) != MACHINE {
@@ -202,9 +203,9 @@ impl Reader {
             return Err(not_a_library());
         }
         // The section headers come last, if they have not been stripped.
-        self.require(long(&header, 40), half(58) * half(60))?;
+        self.require(long(header, 40), half(58) * half(60))?;
 
-        let table = self.read(long(&header, 32), half(56) * SEGMENT_SIZE)?;
+        let table = self.read(long(header, 32), half(56) * SEGMENT_SIZE)?;
         // Each is an offset in the file, an address, and a size in the file.
         let segments = |kind| {
             let of_kind = table
@@ -249,12 +250,9 @@ fn not_a_library() -> Flaw {
 
 /// The little-endian number of `N` bytes at `at`.
 pub(super) fn word<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
-    let bytes = bytes.get(at..)?.first_chunk::<N>()?;
-    Some(
-        bytes
-            .iter()
-            .rfold(0, |number, &byte| number << 8 | usize::from(byte)),
-    )
+    let mut number = [0; size_of::<usize>()];
+    *number.first_chunk_mut::<N>()? = *bytes.get(at..)?.first_chunk()?;
+    Some(usize::from_le_bytes(number))
 }
 
 /// The C string at `at`, without its terminator.
