@@ -149,8 +149,8 @@ pub fn fft(
     );
     let (handle, from, to) = (plan.as_raw(), input.as_raw().cast(), output.as_raw().cast());
     let contenders = &mut [
-        // SAFETY: both buffers have the plan's length, on its stream.
         Contender::of("bare", || {
+            // SAFETY: both buffers have the plan's length, on its stream.
             ok(unsafe { (c.cufftExecC2C)(handle, from, to, CUFFT_FORWARD) })
         }),
         // SAFETY: as above.
