@@ -306,6 +306,7 @@ impl Resource for Allocation {
         self.address != 0 && matches!(self.stream.as_stream_ref().queue().is_capturing(), Ok(true))
     }
 
+    #[inline]
     unsafe fn release(&mut self, at: Caller) -> Result<()> {
         let (address, stream) = (self.address, self.stream.as_stream_ref());
         if address == 0 {

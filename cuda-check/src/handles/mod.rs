@@ -46,11 +46,19 @@ pub use stream_ref::StreamRef;
 macro_rules! require {
     ($at:expr, $condition:expr, $($message:tt)+) => {
         if !$condition {
-            return Err($crate::Error::invalid($at, format_args!($($message)+)));
+            return Err($crate::handles::out_of_line(move || $crate::Error::invalid($at, format_args!($($message)+))));
         }
     };
 }
 use require;
+
+/// Runs `build` away from the caller's code. Formatting borrows its values, which would otherwise
+/// have them stored to the stack before the test, on the path that succeeds.
+#[cold]
+#[inline(never)]
+fn out_of_line(build: impl FnOnce() -> crate::Error) -> crate::Error {
+    build()
+}
 
 /// Keeps the public traits of the handles from being implemented elsewhere.
 mod sealed {

@@ -125,7 +125,7 @@ impl<'a> StreamRef<'a> {
     }
 
     /// Starts a safe operation: makes the context current and refuses a capturing stream.
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin(self, at: Caller) -> Result<Entered> {
         let entered = enter(self.queue.context, at)?;
         match self.queue.is_capturing() {
@@ -137,7 +137,7 @@ impl<'a> StreamRef<'a> {
     }
 
     /// Refuses memory whose work another stream orders. `what` names it for the user.
-    #[inline]
+    #[inline(always)]
     pub(super) fn require_own(
         self,
         what: impl fmt::Display,

@@ -204,6 +204,7 @@ unsafe fn upload(
 /// # Safety
 ///
 /// `from` is readable and `to` is writable on `stream` for `bytes` bytes, and they do not overlap.
+#[inline]
 unsafe fn copy(
     to: CUdeviceptr,
     from: CUdeviceptr,

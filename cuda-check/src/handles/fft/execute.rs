@@ -185,7 +185,7 @@ impl<K: Transform> Plan<'_, K> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn check<T: Pod>(
         &self,
         what: &str,
