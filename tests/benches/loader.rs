@@ -11,7 +11,8 @@ use std::time::Instant;
 use cuda_check::sys::loader::Library;
 use cuda_check::sys::{cublas, cudart, cufft, driver};
 
-const SAMPLES: usize = 51;
+/// So many, because opening cuBLAS varies by several times what the search adds.
+const SAMPLES: usize = 401;
 static LIBRARIES: [&Library; 3] = [&cudart::LIBRARY, &cufft::LIBRARY, &cublas::LIBRARY];
 
 fn main() -> ExitCode {

@@ -145,22 +145,27 @@ impl Kernel {
         arguments: impl KernelArgs,
     ) -> Result<()> {
         let (at, stream) = (Location::caller(), stream.into());
-        // SAFETY: the caller's promise.
-        let launched = arguments.with(
-            |arguments, pointers| unsafe { self.queue(stream, &config, arguments, pointers, at) },
-            Private(()),
-        );
-        launched.map_err(|error| self.describe(error, &config))
+        // This part is compiled for each list of arguments, whose sizes and kinds are then constants.
+        let launch = |arguments: &[Argument<'_>], pointers: &mut [*mut c_void]| {
+            self.check_arguments(stream, arguments, at)?;
+            for (pointer, argument) in pointers.iter_mut().zip(arguments) {
+                *pointer = argument.bytes().as_ptr().cast_mut().cast();
+            }
+            // SAFETY: the caller's promise, and the pointers are those of the arguments.
+            unsafe { self.queue(stream, &config, pointers, at) }
+        };
+        arguments
+            .with(launch, Private(()))
+            .map_err(|error| self.describe(error, &config))
     }
 
     /// # Safety
     ///
-    /// As for [`launch`](Self::launch). `pointers` is as long as `arguments`.
+    /// As for [`launch`](Self::launch). `pointers` point to the arguments.
     unsafe fn queue(
         &self,
         stream: StreamRef<'_>,
         config: &LaunchConfig,
-        arguments: &[Argument<'_>],
         pointers: &mut [*mut c_void],
         at: Caller,
     ) -> Result<()> {
@@ -172,12 +177,8 @@ impl Kernel {
             stream.as_raw(),
             self.module.device().ordinal()
         );
-        self.check_arguments(stream, arguments, at)?;
-        if self.limits.excess(config).is_some() {
+        if !self.limits.admit(config) {
             self.check_limits_afresh(config, at)?;
-        }
-        for (pointer, argument) in pointers.iter_mut().zip(arguments) {
-            *pointer = argument.bytes().as_ptr().cast_mut().cast();
         }
         let LaunchConfig {
             grid,
@@ -214,7 +215,7 @@ impl Kernel {
         queued::finish(pending, checked(LAUNCH, at, launch))
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_arguments(
         &self,
         stream: StreamRef<'_>,
@@ -240,7 +241,7 @@ impl Kernel {
         }
         for (argument, number) in arguments.iter().zip(1_usize..) {
             if let Value::Memory(_, owner) = argument.0 {
-                stream.require_own(format_args!("argument {number}"), owner, at)?;
+                stream.require_own(ArgumentNumber(number), owner, at)?;
             }
         }
         Ok(())
@@ -318,6 +319,15 @@ impl Kernel {
             }
         }
         None
+    }
+}
+
+/// Names an argument in an error. Unlike `format_args!`, it costs nothing until it is shown.
+struct ArgumentNumber(usize);
+
+impl fmt::Display for ArgumentNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "argument {}", self.0)
     }
 }
 

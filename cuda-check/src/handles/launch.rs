@@ -120,8 +120,23 @@ impl LaunchLimits {
         })
     }
 
+    /// Whether there is no [`excess`](Self::excess), in the fewest instructions.
+    #[inline(always)]
+    pub(super) fn admit(&self, config: &LaunchConfig) -> bool {
+        // An extent of 0 wraps to the largest.
+        let within = |extents: [u32; 3], limits: [u32; 3]| {
+            extents
+                .into_iter()
+                .zip(limits)
+                .all(|(extent, limit)| extent.wrapping_sub(1) < limit)
+        };
+        within(config.grid, self.grid)
+            && within(config.block, self.block)
+            && config.threads_per_block() <= self.threads_per_block.into()
+            && config.shared_bytes <= self.shared_bytes
+    }
+
     /// The first limit that `config` passes.
-    #[inline]
     pub(super) fn excess(&self, config: &LaunchConfig) -> Option<Excess> {
         for (of, extents, limits) in [
             ("grid", config.grid, self.grid),
