@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 
 use super::release::Idle;
+use super::stream::any_is_capturing;
 use super::{Stream, StreamRef};
 use crate::diagnosis::context::Queue;
 
@@ -61,9 +62,14 @@ impl Home {
         unsafe { StreamRef::new(self.queue) }
     }
 
-    /// Whether the handle's release has to wait for this stream's capture. The first call is made
-    /// while the handle is dropped.
-    pub(super) fn is_capturing(&mut self, idle: Idle) -> bool {
+    /// Whether the handle's release has to wait for a capture. The first call is made while the
+    /// handle is dropped. Any stream of the context counts: `cublasDestroy` ruins its capture, and
+    /// under compute-sanitizer so does `cufftDestroy`.
+    pub(super) fn must_wait(&mut self, idle: Idle) -> bool {
+        self.is_capturing(idle) || any_is_capturing(self.queue.context)
+    }
+
+    fn is_capturing(&mut self, idle: Idle) -> bool {
         let capturing = match self.hold {
             Hold::Kept { .. } | Hold::Borrowed => matches!(self.queue.is_capturing(), Ok(true)),
             Hold::Left { was_capturing } => was_capturing && !idle.includes(self.queue),

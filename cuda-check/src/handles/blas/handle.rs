@@ -6,11 +6,9 @@ use std::{fmt, ptr};
 use cuda_check_sys::cublas::{self, cublasHandle_t, cublasPointerMode_t};
 
 use crate::checks::call;
-use crate::diagnosis::context::Context;
 use crate::error::{Caller, Result};
 use crate::handles::home::{Home, Lease};
 use crate::handles::release::{Idle, Owned, Resource};
-use crate::handles::stream::any_is_capturing;
 use crate::handles::{Stream, StreamRef};
 
 /// cuBLAS on one stream.
@@ -29,7 +27,6 @@ pub struct Handle<'s> {
 
 struct RawHandle {
     handle: cublasHandle_t,
-    context: Context,
     home: Home,
 }
 
@@ -100,17 +97,7 @@ impl<'s> Handle<'s> {
     unsafe fn own(handle: cublasHandle_t, home: Home, at: Caller) -> Self {
         let context = home.stream().queue().context;
         // SAFETY: the caller's promise; the context lives as long as the stream.
-        let raw = unsafe {
-            Owned::new(
-                RawHandle {
-                    handle,
-                    context,
-                    home,
-                },
-                context,
-                at,
-            )
-        };
+        let raw = unsafe { Owned::new(RawHandle { handle, home }, context, at) };
         Self {
             raw,
             _lease: Lease::default(),
@@ -172,7 +159,7 @@ impl Resource for RawHandle {
     const NAME: &'static str = "a BLAS handle";
 
     fn must_wait(&mut self, idle: Idle) -> bool {
-        self.home.is_capturing(idle) || any_is_capturing(self.context)
+        self.home.must_wait(idle)
     }
 
     unsafe fn release(&mut self, at: Caller) -> Result<()> {

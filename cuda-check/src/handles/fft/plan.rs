@@ -10,11 +10,9 @@ use cuda_check_sys::cufft::{self, cufftHandle};
 use super::Transform;
 use super::shape::Shape;
 use crate::checks::call;
-use crate::diagnosis::context::Context;
 use crate::error::{Caller, Error, Result};
 use crate::handles::home::{Home, Lease};
 use crate::handles::release::{Idle, Owned, Resource};
-use crate::handles::stream::any_is_capturing;
 use crate::handles::{Stream, StreamRef};
 
 /// A transform of fixed kind, precision and size, on one stream.
@@ -31,7 +29,6 @@ pub struct Plan<'s, K> {
 
 struct RawPlan {
     plan: cufftHandle,
-    context: Context,
     home: Home,
 }
 
@@ -147,17 +144,7 @@ impl<'s, K: Transform> Plan<'s, K> {
     unsafe fn own(plan: cufftHandle, home: Home, shape: Shape, at: Caller) -> Self {
         let context = home.stream().queue().context;
         // SAFETY: the caller's promise; the context lives as long as the stream.
-        let raw = unsafe {
-            Owned::new(
-                RawPlan {
-                    plan,
-                    context,
-                    home,
-                },
-                context,
-                at,
-            )
-        };
+        let raw = unsafe { Owned::new(RawPlan { plan, home }, context, at) };
         Self {
             raw,
             shape,
@@ -244,9 +231,8 @@ unsafe fn set_stream(plan: cufftHandle, stream: StreamRef<'_>, at: Caller) -> Re
 impl Resource for RawPlan {
     const NAME: &'static str = "an FFT plan";
 
-    /// Under compute-sanitizer, destroying a plan also ruins another stream's capture.
     fn must_wait(&mut self, idle: Idle) -> bool {
-        self.home.is_capturing(idle) || any_is_capturing(self.context)
+        self.home.must_wait(idle)
     }
 
     unsafe fn release(&mut self, at: Caller) -> Result<()> {
