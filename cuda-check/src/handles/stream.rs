@@ -81,7 +81,8 @@ impl Stream {
     ///
     /// The stream is valid, and nothing else destroys it or counts on its staying alive, as the
     /// holders left over from an [`into_raw`](Self::into_raw) do. If its context is not a primary
-    /// one, that outlives the result and all that is made on it.
+    /// one, that outlives the result and all that is made on it, and any of their releases that
+    /// waits for a capture to end.
     ///
     /// # Errors
     ///
@@ -132,7 +133,7 @@ impl Stream {
     }
 
     /// Gives up ownership. The stream must not be destroyed while clones of this handle, or
-    /// buffers, plans and handles made on it, are alive.
+    /// buffers, plans and handles made on it, are alive or have a release waiting for a capture.
     pub fn into_raw(self) -> cudaStream_t {
         self.shared.raw.disown();
         self.as_raw()

@@ -39,7 +39,7 @@ impl<'a> StreamRef<'a> {
     /// # Safety
     ///
     /// The stream and its context stay valid for `'a`. A context that is not a primary one also
-    /// outlives any release that waits for a capture on the stream to end.
+    /// outlives any release that waits for a capture, on any of its streams, to end.
     ///
     /// # Errors
     ///
