@@ -3,7 +3,7 @@
 pub mod process;
 pub mod real;
 #[cfg(target_os = "linux")]
-pub mod standin;
+pub mod simulator;
 
 /// The code in the README and the porting guide compiles, and runs unless it needs a GPU.
 #[cfg(doctest)]

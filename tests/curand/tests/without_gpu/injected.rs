@@ -27,7 +27,7 @@ fn running_out_of_memory_is_reported_at_the_callers_line() {
 #[cfg(target_os = "linux")]
 mod on_a_stream {
     use cuda_check::{Device, Stream};
-    use cuda_check_tests::standin::Setup;
+    use cuda_check_tests::simulator::Setup;
     use curand::Generator;
 
     use super::*;

@@ -9,7 +9,7 @@ use cuda_check::sys::driver::{self, CUresult, CUstreamCaptureMode};
 use cuda_check::{
     DeviceBuffer, Error, ErrorKind, LibraryHandle, Result, Stream, check, check_on, check_or_warn,
 };
-use cuda_check_tests::standin::{Gpu, Setup};
+use cuda_check_tests::simulator::{Gpu, Setup};
 
 use crate::{fault, stream_on};
 

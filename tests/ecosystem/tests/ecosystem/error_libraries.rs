@@ -3,7 +3,7 @@
 use anyhow::Context;
 use cuda_check::sys::cudart::cudaError_t;
 use cuda_check::{Error, ErrorKind, LoadError, check, ensure};
-use cuda_check_tests::standin::Setup;
+use cuda_check_tests::simulator::Setup;
 
 use crate::{fault, stream_on};
 

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Output};
 
-use cuda_check_tests::standin::Setup;
+use cuda_check_tests::simulator::Setup;
 
 /// An odd number of samples, so that the last batch is short. They take 8 MB.
 const COUNT: &str = "1000003";

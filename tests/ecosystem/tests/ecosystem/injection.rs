@@ -6,7 +6,7 @@ use std::thread;
 use cuda_check::sys::cudart::{self, cudaError_t};
 use cuda_check::sys::driver::CUresult;
 use cuda_check::{DeviceBuffer, ErrorKind, Result, check, check_on, check_ready, testing};
-use cuda_check_tests::standin::Setup;
+use cuda_check_tests::simulator::Setup;
 
 use crate::stream_on;
 

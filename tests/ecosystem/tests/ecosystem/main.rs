@@ -10,7 +10,7 @@ mod structured;
 mod subscriber;
 
 use cuda_check::{Device, Error, LaunchConfig, Module, Stream};
-use cuda_check_tests::standin::KERNELS;
+use cuda_check_tests::simulator::KERNELS;
 
 fn stream_on(ordinal: usize) -> Stream {
     Stream::new(Device::new(ordinal).unwrap()).unwrap()

@@ -3,7 +3,7 @@
 use cuda_check::sys::cudart::cudaError_t;
 use cuda_check::sys::cufft::cufftResult;
 use cuda_check::{DeviceBuffer, Error, ErrorKind, Status, check};
-use cuda_check_tests::standin::Setup;
+use cuda_check_tests::simulator::Setup;
 use serde_json::{Value, json};
 
 use crate::{fault, stream_on};

@@ -4,7 +4,7 @@ use std::process::Output;
 
 use cuda_check::sys::cudart::cudaError_t;
 use cuda_check::{DeviceBuffer, check_or_warn};
-use cuda_check_tests::standin::Setup;
+use cuda_check_tests::simulator::Setup;
 use tracing::Level;
 
 use crate::stream_on;
