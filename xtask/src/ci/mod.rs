@@ -1,5 +1,6 @@
 //! Every check that needs no GPU. `.ci/run` installs the tools and runs them all.
 
+mod compat;
 mod ignored;
 mod packages;
 mod toolchains;
@@ -32,6 +33,7 @@ const STEPS: &[Step] = &[
     step("clippy", "clippy is silent on all targets and features", clippy),
     step("test", "the tests that need only Rust pass", |_| cargo("test --workspace")),
     step("doc", "rustdoc is silent", doc),
+    step("compat", "programs written against the release still work", compat::run),
     step("codegen", "the generated files are fresh and break nothing published", codegen_check),
     step("abi", "GCC confirms each layout, signature and value in each version", verify::abi),
     step("symbols", "each declared symbol resolves in each real library", verify::symbols),
