@@ -57,15 +57,15 @@ impl Line {
 type Callback = unsafe extern "system" fn(*mut c_void, c_int, *mut c_char, usize);
 type Register = unsafe extern "system" fn(Callback, *mut c_void, *mut *mut c_void) -> c_int;
 
+/// The driver's function that [`attach`] takes.
+pub(crate) const REGISTER: &str = "cuLogsRegisterCallback";
+
 /// Called once, when the driver has been loaded and before another thread can call it.
 ///
-/// `lookup` resolves a driver symbol.
-pub(crate) fn attach(lookup: &dyn Fn(&str) -> Option<NonNull<c_void>>) {
-    let Some(register) = lookup("cuLogsRegisterCallback") else {
-        return;
-    };
-    // This code may be part of a plug-in, which must now outlive the driver's pointer into it.
-    crate::loader::pin_module_of(record as *const c_void);
+/// # Safety
+///
+/// `register` is the driver's [`REGISTER`], and this code is never unloaded.
+pub(crate) unsafe fn attach(register: NonNull<c_void>) {
     let mut handle = ptr::null_mut();
     // SAFETY: the symbol has this signature in every driver that exports it, and `handle` is valid
     // for a write. If it fails, there is no log.

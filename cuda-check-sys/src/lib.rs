@@ -35,6 +35,7 @@ mod declare;
 pub mod driver;
 mod driver_log;
 pub mod loader;
+mod printable;
 mod status;
 mod symbol;
 
@@ -45,6 +46,8 @@ pub use status::{ErrorKind, Status};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::loader::library::toolkit;
+    pub use crate::loader::platform::{ForkDelay, pin_own_module};
+    pub use crate::printable::{Printable, is_unprintable};
     pub use crate::symbol::Symbol;
 
     pub mod driver_log {

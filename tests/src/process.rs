@@ -67,6 +67,55 @@ pub fn output_of(configure: impl FnOnce(&mut Command), body: impl FnOnce()) -> O
     Some(run(0, configure))
 }
 
+/// Whether `body` gives true in a forked child, within `seconds`.
+///
+/// # Safety
+///
+/// `body` is sound in a child that lacks this process's other threads.
+#[cfg(target_os = "linux")]
+pub unsafe fn holds_in_a_fork(seconds: u32, body: impl FnOnce() -> bool) -> bool {
+    let mut status = -1;
+    // SAFETY: the caller's promise. The child never returns, and `status` is valid for a write.
+    unsafe {
+        let child = libc::fork();
+        assert!(child >= 0, "the process cannot fork");
+        if child == 0 {
+            libc::alarm(seconds);
+            let held = panic::catch_unwind(panic::AssertUnwindSafe(body)).unwrap_or(false);
+            libc::_exit((!held).into());
+        }
+        libc::waitpid(child, &mut status, 0);
+    }
+    status == 0
+}
+
+/// Forks `children` times while another thread repeats `action`, and fails unless every child can
+/// do it too.
+///
+/// # Safety
+///
+/// As for [`holds_in_a_fork`].
+#[cfg(target_os = "linux")]
+pub unsafe fn assert_forks_survive(children: usize, action: impl Fn() -> bool + Sync) {
+    let is_over = std::sync::atomic::AtomicBool::new(false);
+    let order = std::sync::atomic::Ordering::Relaxed;
+    let first_failure = thread::scope(|scope| {
+        scope.spawn(|| while !is_over.load(order) && action() {});
+        // SAFETY: the caller's promise.
+        let failure = (0..children).find(|_| !unsafe { holds_in_a_fork(20, &action) });
+        is_over.store(true, order);
+        failure
+    });
+    assert_eq!(first_failure, None, "a child hung or failed");
+}
+
+/// Ends this process, which is a test's child, if it still runs after `seconds`.
+#[cfg(target_os = "linux")]
+pub fn limit_time(seconds: u32) {
+    // SAFETY: the signal's default action ends the process, wherever it hangs.
+    unsafe { libc::alarm(seconds) };
+}
+
 fn current_case() -> Option<usize> {
     env::var(CASE).ok()?.parse().ok()
 }

@@ -5,8 +5,8 @@
 //! [`CUstream`] and [`CUevent`] are the runtime's `cudaStream_t` and `cudaEvent_t`.
 
 mod generated;
-mod library;
 mod status;
 
 pub use generated::*;
-pub use library::LIBRARY;
+
+pub use crate::loader::library::DRIVER as LIBRARY;

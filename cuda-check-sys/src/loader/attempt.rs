@@ -3,6 +3,15 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::printable::Printable;
+
+/// A [`Flaw`] with this [`Reason`] and a formatted text.
+macro_rules! flaw {
+    ($reason:ident, $($text:tt)+) => {
+        $crate::loader::attempt::Flaw::new($crate::loader::Reason::$reason, format_args!($($text)+))
+    };
+}
+
 /// A place where libraries are looked for. The variants are in the order of the search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -100,6 +109,8 @@ pub enum Reason {
 pub(super) struct Flaw {
     pub reason: Reason,
     pub text: String,
+    /// What to do, where installing the library would not help.
+    pub remedy: Option<String>,
 }
 
 impl Flaw {
@@ -107,7 +118,8 @@ impl Flaw {
     pub fn new(reason: Reason, text: fmt::Arguments<'_>) -> Self {
         Self {
             reason,
-            text: fmt::format(text),
+            text: Printable(text).to_string(),
+            remedy: None,
         }
     }
 
@@ -119,6 +131,19 @@ impl Flaw {
     #[inline(never)]
     pub fn stub() -> Self {
         flaw!(Stub, "is a stub, meant only for linking")
+    }
+
+    /// This flaw of a dependency, as one of the library that needs it.
+    pub fn of_dependency(self, dependency: &Path) -> Self {
+        Self {
+            remedy: self.remedy,
+            ..flaw!(
+                Dependency,
+                "needs {}, which {}",
+                dependency.display(),
+                self.text
+            )
+        }
     }
 }
 
@@ -174,7 +199,7 @@ impl fmt::Display for Attempt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: ", self.source)?;
         if let Some(path) = &self.path {
-            write!(f, "{} ", path.display())?;
+            write!(f, "{} ", Printable(path.display()))?;
         }
         f.write_str(self.explanation())
     }

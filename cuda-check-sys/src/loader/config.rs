@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use super::LoadError;
+use super::builtin::RUNTIME_RELEASES;
 use super::declaration::majors_of;
 use super::sync::{Lock, Slot};
+use super::turn::Turn;
 
 static APPLIED: Slot<Config> = Slot::new();
 /// The library whose loading ended the time for configuration.
@@ -69,7 +71,7 @@ impl Config {
                 "the search for CUDA cannot be configured: {why}"
             ))
         };
-        let supported = majors_of(crate::cudart::LIBRARY.releases);
+        let supported = majors_of(RUNTIME_RELEASES);
         if let Some(major) = self.major.filter(|&major| !supported.contains(major)) {
             return Err(refuse(format_args!(
                 "the major must be {supported}, not {major}"
@@ -79,8 +81,9 @@ impl Config {
             *directory = std::path::absolute(&directory)
                 .map_err(|error| refuse(format_args!("{directory:?}: {error}")))?;
         }
-        let lock =
-            Lock::acquire().ok_or_else(|| refuse(format_args!("a library is being loaded")))?;
+        let _turn =
+            Turn::take().ok_or_else(|| refuse(format_args!("a library is being loaded")))?;
+        let lock = Lock::acquire();
         if let Some(name) = FIRST_LOADED.get() {
             return Err(refuse(format_args!("{name} has been loaded already")));
         }

@@ -1,9 +1,8 @@
 //! What a binding says about its library.
 
 use super::Version;
-use super::dependencies::{self, Dependencies};
 use super::majors::Majors;
-use super::plan::Os;
+use super::os::Os;
 
 /// One shared library's file name on each platform, and its folder in NVIDIA's pip wheels.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +62,6 @@ pub struct Release {
     pub(super) file: LibraryFile,
     pub(super) needs: &'static [LibraryFile],
     pub(super) may_use: &'static [LibraryFile],
-    pub(super) open_with_dependencies: Option<dependencies::Open>,
     pub(super) version: Option<VersionQuery>,
     pub(super) pip_package: Option<&'static str>,
 }
@@ -79,7 +77,6 @@ impl Release {
             file,
             needs: &[],
             may_use: &[],
-            open_with_dependencies: None,
             version: None,
             pip_package: None,
         }
@@ -90,7 +87,6 @@ impl Release {
     #[must_use]
     pub const fn needs(mut self, files: &'static [LibraryFile]) -> Self {
         self.needs = files;
-        self.open_with_dependencies = Some(Dependencies::open);
         self
     }
 
@@ -99,7 +95,6 @@ impl Release {
     #[must_use]
     pub const fn may_use(mut self, files: &'static [LibraryFile]) -> Self {
         self.may_use = files;
-        self.open_with_dependencies = Some(Dependencies::open);
         self
     }
 
@@ -116,6 +111,14 @@ impl Release {
         self.pip_package = Some(name);
         self
     }
+}
+
+/// A library's name in reports, a function that every version of it exports, and its releases.
+pub(super) struct Declaration {
+    pub name: &'static str,
+    pub marker: &'static str,
+    pub releases: &'static [Release],
+    pub is_driver: bool,
 }
 
 /// The majors that `releases` cover.

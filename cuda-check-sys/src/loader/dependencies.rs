@@ -3,14 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::attempt::Flaw;
+use super::builtin::DRIVER_FILE;
 use super::plan::{self, Candidate, Host, Request};
 use super::platform::{self, Contents, Machine, Module};
 use super::{Attempt, LibraryFile, Reason, Release};
-
-/// The type of [`Dependencies::open`]. A release holds it by pointer, so that a program whose
-/// libraries declare no dependencies does not carry this code.
-pub(super) type Open =
-    fn(&mut Dependencies, &Request<'_>, &Candidate, &Release, &Contents) -> Result<Module, Flaw>;
 
 /// What opening one candidate has brought in. Dropping it closes that again.
 #[derive(Default)]
@@ -22,7 +18,7 @@ pub(super) struct Dependencies {
 
 enum Located {
     /// A checked file of the candidate's installation, yet to be opened.
-    Own(PathBuf),
+    Own(PathBuf, Contents),
     /// The installation's copy, or the only one, is in the process.
     Loaded,
     /// This file of some other installation is in the process.
@@ -44,32 +40,36 @@ impl Dependencies {
             .filter(|file| contents.may_link(file.name(Machine.os())))
         {
             match self.locate(request, candidate, file)? {
-                Located::Own(path) => needed.push(path),
+                Located::Own(path, contents) => needed.push((path, contents)),
                 Located::Other(path) => intruder = Some(path),
                 Located::Loaded => {}
             }
         }
         for file in release.may_use {
             // NVRTC takes longer to open than cuFFT itself, and most programs never need it.
-            if let Ok(Located::Own(own)) = self.locate(request, candidate, file)
+            if let Ok(Located::Own(own, own_contents)) = self.locate(request, candidate, file)
                 && !contents.finds_by_itself(&candidate.path, &own)
             {
-                self.modules.extend(Module::open(&own).ok());
+                self.modules
+                    .extend(open_file(request, &own, &own_contents, &[]).ok());
             }
         }
-        for path in &needed {
+        for (path, contents) in &needed {
+            let module = open_file(request, path, contents, &[]);
             self.modules
-                .push(Module::open(path).map_err(|flaw| unusable(path, flaw))?);
+                .push(module.map_err(|flaw| flaw.of_dependency(path))?);
         }
-        Module::open(&candidate.path).map_err(|flaw| match intruder {
-            Some(other) if flaw.reason == Reason::Refused => flaw!(
-                Conflict,
-                "does not work with {}, which was loaded before its own copy: it {}",
-                other.display(),
-                flaw.text
-            ),
-            _ => flaw,
-        })
+        open_file(request, &candidate.path, contents, release.may_use).map_err(
+            |flaw| match intruder {
+                Some(other) if flaw.reason == Reason::Refused => flaw!(
+                    Conflict,
+                    "does not work with {}, which was loaded before its own copy: it {}",
+                    other.display(),
+                    flaw.text
+                ),
+                _ => flaw,
+            },
+        )
     }
 
     fn locate(
@@ -83,8 +83,9 @@ impl Dependencies {
         let Some(other) = Machine.in_process(name, false) else {
             let own =
                 own.ok_or_else(|| flaw!(Dependency, "needs {name}, which its installation lacks"))?;
-            platform::inspect(&own, name, None).map_err(|flaw| unusable(&own, flaw))?;
-            return Ok(Located::Own(own));
+            let contents =
+                platform::inspect(&own, name, None).map_err(|flaw| flaw.of_dependency(&own))?;
+            return Ok(Located::Own(own, contents));
         };
         self.modules.extend(Module::in_process(&other));
         let Some(own) = own.filter(|own| Machine.real_path(own) != Machine.real_path(&other))
@@ -102,11 +103,29 @@ impl Dependencies {
     }
 }
 
-fn unusable(dependency: &Path, flaw: Flaw) -> Flaw {
-    flaw!(
-        Dependency,
-        "needs {}, which {}",
-        dependency.display(),
-        flaw.text
-    )
+fn open_file(
+    request: &Request<'_>,
+    path: &Path,
+    contents: &Contents,
+    may_use: &[LibraryFile],
+) -> Result<Module, Flaw> {
+    refuse_traps(request, path, contents, may_use)?;
+    Module::open(path)
+}
+
+/// Refuses a library that would bring a fatally damaged file in: one that it links, one that it
+/// `may_use`, or the driver, which every toolkit library opens by name.
+pub(super) fn refuse_traps(
+    request: &Request<'_>,
+    path: &Path,
+    contents: &Contents,
+    may_use: &[LibraryFile],
+) -> Result<(), Flaw> {
+    let driver = (!request.is_driver).then_some(&DRIVER_FILE);
+    let names: Vec<&str> = may_use
+        .iter()
+        .chain(driver)
+        .map(|file| file.name(Machine.os()))
+        .collect();
+    platform::refuse_traps(path, contents, &names)
 }

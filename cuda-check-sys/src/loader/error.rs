@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Attempt, Reason};
+use crate::printable::Printable;
 
 /// Why a function could not be called, or a library not loaded.
 ///
@@ -22,12 +23,9 @@ struct Details {
 impl LoadError {
     #[cold]
     pub(super) fn new(line: fmt::Arguments<'_>, places: Vec<Attempt>, help: String) -> Self {
-        let mut line = fmt::format(line).into_bytes();
         // A path may hold a line break.
-        while let Some(byte) = line.iter_mut().find(|byte| byte.is_ascii_control()) {
-            *byte = b' ';
-        }
-        let line = String::from_utf8(line).unwrap_or_default();
+        let line = fmt::format(line).replace('\n', " ");
+        let (line, help) = (Printable(line).to_string(), Printable(help).to_string());
         Self(Arc::new(Details { line, places, help }))
     }
 

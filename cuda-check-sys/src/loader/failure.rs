@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::declaration::{majors_of, newest_of};
 use super::majors::Majors;
-use super::plan::{Os, Request};
+use super::os::Os;
+use super::plan::Request;
 use super::{Attempt, LoadError, Loaded, Reason, Source};
 
 /// The error of a search that ended with nothing.
@@ -15,6 +16,7 @@ pub(super) fn not_loaded(
     places: Vec<Attempt>,
 ) -> LoadError {
     let cause = most_telling(&places).and_then(|cause| Some((cause.path()?, cause)));
+    let remedy = cause.and_then(|(_, cause)| cause.flaw.remedy.clone());
     let line = match (cause, request.is_driver) {
         (Some((path, cause)), is_driver) => {
             let (path, why) = (path.display(), cause.explanation());
@@ -47,7 +49,8 @@ pub(super) fn not_loaded(
             )
         }
     };
-    LoadError::new(format_args!("{line}"), places, advice(os, name, request))
+    let help = remedy.unwrap_or_else(|| advice(os, name, request));
+    LoadError::new(format_args!("{line}"), places, help)
 }
 
 /// The file that came closest to being used.
@@ -134,12 +137,27 @@ pub(super) fn missing_symbol(name: &str, loaded: &Loaded, symbol: &str) -> LoadE
     )
 }
 
-pub(super) fn wrong_major(loaded: &Loaded, symbol: &str, declared: Majors) -> LoadError {
-    let (path, actual) = (loaded.path().display(), loaded.majors);
+pub(super) fn wrong_major(
+    loaded: &Loaded,
+    symbol: &str,
+    declared: Majors,
+    actual: Majors,
+) -> LoadError {
+    let path = loaded.path().display();
+    let actual = match actual {
+        Majors::ALL => "does not tell its version".into(),
+        _ => format!("is for CUDA {actual}"),
+    };
+    // Only the driver is of every major, and no configuration chooses its version.
+    let help = match loaded.majors {
+        Majors::ALL => "Call the form of the function that is declared for this driver's major.",
+        _ => {
+            "Call the loaded major's form of the function, or require a major before the first load."
+        }
+    };
     LoadError::new(
-        format_args!("{symbol} is declared for CUDA {declared}, but {path} is for CUDA {actual}"),
+        format_args!("{symbol} is declared for CUDA {declared}, but {path} {actual}"),
         Vec::new(),
-        "Call the loaded major's form of the function, or require a major before the first load."
-            .into(),
+        help.into(),
     )
 }

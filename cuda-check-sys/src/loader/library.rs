@@ -2,11 +2,24 @@
 
 use std::ffi::c_void;
 use std::fmt;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
+use super::builtin::DRIVER_RELEASES;
+use super::declaration::Declaration;
 use super::majors::Majors;
+use super::search::{self, Constraints};
 use super::sync::{Lock, Slot};
-use super::{Config, LoadError, Loaded, Release, failure, search};
+use super::turn::Turn;
+use super::{Config, LoadError, Loaded, Release, failure, platform};
+use crate::driver_log;
+
+/// The CUDA driver, loaded by the first call of any library.
+pub static DRIVER: Library = {
+    // SAFETY: this file is NVIDIA's driver, and the query has the signature in its header.
+    let mut driver = unsafe { Library::new("driver", "cuInit", DRIVER_RELEASES) };
+    driver.declaration.is_driver = true;
+    driver
+};
 
 static TOOLKIT: Slot<&'static Loaded> = Slot::new();
 
@@ -42,9 +55,7 @@ pub fn toolkit() -> Option<&'static Loaded> {
 /// assert!(CURAND.loaded().is_none());
 /// ```
 pub struct Library {
-    name: &'static str,
-    pub(super) marker: &'static str,
-    pub(super) releases: &'static [Release],
+    pub(super) declaration: Declaration,
     /// Set first, and seen only by the thread that is loading.
     opened: Slot<Loaded>,
     loaded: Slot<Loaded>,
@@ -67,9 +78,12 @@ impl Library {
         releases: &'static [Release],
     ) -> Self {
         Self {
-            name,
-            marker,
-            releases,
+            declaration: Declaration {
+                name,
+                marker,
+                releases,
+                is_driver: false,
+            },
             opened: Slot::new(),
             loaded: Slot::new(),
             last_failure: Slot::new(),
@@ -78,7 +92,7 @@ impl Library {
 
     /// The name in reports: `driver`, `cudart`, `cufft` or `cublas` for this crate's own.
     pub const fn name(&self) -> &'static str {
-        self.name
+        self.declaration.name
     }
 
     /// The library, if it has been loaded. One atomic load; it never loads the library.
@@ -107,13 +121,13 @@ impl Library {
     /// It never brings a new file in.
     #[doc(hidden)]
     pub fn adopt(&self) -> Option<&Loaded> {
-        if self.loaded().is_some() || !search::is_in_process(self) {
+        if self.loaded().is_some() || !search::is_in_process(&self.declaration) {
             return self.loaded();
         }
-        let Some(lock) = Lock::acquire() else {
+        let Some(turn) = Turn::take() else {
             return self.opened.get();
         };
-        self.find(true, &lock).ok()
+        self.find(true, &turn).ok()
     }
 
     /// Why the last search failed, if the library is still not loaded. It never searches.
@@ -129,74 +143,108 @@ impl Library {
         majors: &[u32],
     ) -> Result<NonNull<c_void>, LoadError> {
         let loaded = self.load()?;
-        // Where the file's major is uncertain, the signature must hold for every possibility.
-        let declared = Majors::of(majors);
-        if !majors.is_empty() && !self.is_driver() && loaded.majors.and(declared) != loaded.majors {
-            return Err(failure::wrong_major(loaded, symbol, declared));
+        // Where the file's major is uncertain, the signature must hold for every possibility. A
+        // stub of the driver has no major, and answers every call alike.
+        let (declared, actual) = (Majors::of(majors), self.majors_of(loaded));
+        if !majors.is_empty() && !loaded.is_stub && actual.and(declared) != actual {
+            return Err(failure::wrong_major(loaded, symbol, declared, actual));
         }
         let address = loaded.module.symbol(symbol);
-        address.ok_or_else(|| failure::missing_symbol(self.name, loaded, symbol))
+        address.ok_or_else(|| failure::missing_symbol(self.name(), loaded, symbol))
     }
 
-    pub(super) fn is_driver(&self) -> bool {
-        ptr::eq(self, &crate::driver::LIBRARY)
+    /// The driver serves toolkits of any major, but its own functions are those of its version.
+    fn majors_of(&self, loaded: &Loaded) -> Majors {
+        match loaded.version {
+            Some(version) if self.declaration.is_driver => Majors::only(version.major()),
+            _ => loaded.majors,
+        }
     }
 
     #[cold]
     fn load_first(&self) -> Result<&Loaded, LoadError> {
-        let Some(lock) = Lock::acquire() else {
+        let name = self.name();
+        let Some(turn) = Turn::take() else {
             return self.opened.get().ok_or_else(|| {
-                let name = self.name;
                 LoadError::plain(format_args!(
                     "{name} was called by a library that is being loaded"
                 ))
             });
         };
-        let loaded = self.find(false, &lock)?;
-        Config::freeze(self.name, &lock);
+        let loaded = self.find(false, &turn)?;
+        Config::freeze(name, &Lock::acquire());
         Ok(loaded)
     }
 
     /// The one place where a library becomes loaded.
-    fn find(&self, only_loaded: bool, lock: &Lock) -> Result<&Loaded, LoadError> {
-        if let Some(loaded) = self.loaded() {
-            return Ok(loaded);
-        }
-        // The driver's version picks the major. Once it is in the process, the toolkit's own
-        // request for it by name gets this copy, even from a directory off the loader's path.
-        let driver = match self.is_driver() {
-            true => None,
-            false => crate::driver::LIBRARY.find(only_loaded, lock).ok(),
-        };
-        let loaded = match search::run(self, driver.and_then(Loaded::version), only_loaded, lock) {
-            Ok(loaded) => self.opened.set(loaded, lock),
-            Err(error) => {
-                // Slots never free, so a failure that repeats is stored once.
-                if !only_loaded
-                    && self.last_failure.get().map(LoadError::line) != Some(error.line())
-                {
-                    self.last_failure.set(error.clone(), lock);
+    fn find(&self, only_loaded: bool, turn: &Turn) -> Result<&Loaded, LoadError> {
+        // It repeats only if this thread lost its turn, and another settled something meanwhile.
+        let loaded = loop {
+            if let Some(loaded) = self.opened.get() {
+                break loaded;
+            }
+            // The driver's version picks the major. Once it is in the process, the toolkit's own
+            // request for it by name gets this copy, even from a directory off the loader's path.
+            let driver = match self.declaration.is_driver {
+                true => None,
+                false => DRIVER
+                    .find(only_loaded, turn)
+                    .ok()
+                    .and_then(Loaded::version),
+            };
+            let constraints = Constraints::now();
+            match search::run(&self.declaration, constraints, driver, only_loaded) {
+                Ok(found) => self.commit(found, constraints),
+                Err(_) if self.opened.get().is_some() => {}
+                Err(error) => {
+                    // Slots never free, so a failure that repeats is stored once.
+                    if !only_loaded
+                        && self.last_failure.get().map(LoadError::line) != Some(error.line())
+                    {
+                        self.last_failure.set(error.clone(), &Lock::acquire());
+                    }
+                    return Err(error);
                 }
-                return Err(error);
             }
         };
-        if self.is_driver() && !loaded.is_stub {
-            // Other threads are still waiting, so no call can come before this. Driver functions
-            // that this thread calls meanwhile are served from `opened`.
-            crate::driver_log::attach(&|symbol| loaded.module.symbol(symbol));
-        }
-        if TOOLKIT.get().is_none() && loaded.cuda_major().is_some() {
-            TOOLKIT.set(loaded, lock);
-        }
-        self.loaded.copy_from(&self.opened, lock);
+        self.loaded.copy_from(&self.opened, &Lock::acquire());
         Ok(loaded)
+    }
+
+    /// Accepts what a search found, unless the library or the search's constraints have been
+    /// settled otherwise since it began.
+    fn commit(&self, found: Loaded, constraints: Constraints) {
+        let lock = Lock::acquire();
+        if self.opened.get().is_some() || !constraints.are_current() {
+            // Closing the file calls the system's loader.
+            drop(lock);
+            return drop(found);
+        }
+        if !self.declaration.is_driver {
+            constraints.narrow_to(&found, self.name(), &lock);
+        }
+        let loaded = self.opened.set(found, &lock);
+        if TOOLKIT.get().is_none() && loaded.cuda_major().is_some() {
+            TOOLKIT.set(loaded, &lock);
+        }
+        drop(lock);
+        // Other threads are still waiting, so no call can come before this. Driver functions that
+        // this thread calls meanwhile are served from `opened`.
+        if self.declaration.is_driver
+            && !loaded.is_stub
+            && let Some(register) = loaded.module.symbol(driver_log::REGISTER)
+        {
+            platform::pin_own_module();
+            // SAFETY: that is the driver's symbol, and this code has just been pinned.
+            unsafe { driver_log::attach(register) };
+        }
     }
 }
 
 impl fmt::Debug for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Library")
-            .field("name", &self.name)
+            .field("name", &self.name())
             .field("loaded", &self.loaded())
             .finish_non_exhaustive()
     }

@@ -15,17 +15,9 @@
 //! Loading never initialises the driver, so a process may fork afterwards. A library that was
 //! accepted is never unloaded, and a load that failed can be tried again.
 
-// All of this runs once and is in every user's binary, so it is written for size: helpers that the
-// compiler would copy into each caller are marked `inline(never)`.
-
-/// A [`Flaw`](attempt::Flaw) with this [`Reason`] and a formatted text.
-macro_rules! flaw {
-    ($reason:ident, $($text:tt)+) => {
-        $crate::loader::attempt::Flaw::new($crate::loader::Reason::$reason, format_args!($($text)+))
-    };
-}
-
+#[macro_use]
 mod attempt;
+mod builtin;
 mod config;
 mod declaration;
 mod dependencies;
@@ -35,17 +27,19 @@ pub(crate) mod library;
 mod loaded;
 mod majors;
 mod open;
+mod os;
 mod plan;
-mod platform;
+pub(crate) mod platform;
 mod search;
 mod sync;
+mod turn;
 mod version;
 
 pub use attempt::{Attempt, Reason, Source};
+pub(crate) use builtin::RUNTIME_RELEASES;
 pub use config::Config;
 pub use declaration::{LibraryFile, Release, VersionQuery};
 pub use error::LoadError;
 pub use library::Library;
 pub use loaded::Loaded;
-pub(crate) use platform::pin_module_of;
 pub use version::Version;

@@ -8,18 +8,18 @@ use std::ffi::{c_int, c_void};
 use std::{mem, ptr};
 
 use super::attempt::Flaw;
-use super::declaration::newest_of;
-use super::dependencies::Dependencies;
+use super::declaration::{Declaration, newest_of};
+use super::dependencies::{self, Dependencies};
 use super::majors::Majors;
 use super::plan::{Candidate, Host, Request};
 use super::platform::{self, Machine, Module};
-use super::{Library, Loaded, Reason, Source, Version, VersionQuery};
+use super::{Loaded, Reason, Source, Version, VersionQuery};
 
 /// `CUDA_ERROR_STUB_LIBRARY`.
 const STUB_STATUS: c_int = 34;
 
 pub(super) fn open(
-    library: &Library,
+    library: &Declaration,
     request: &Request<'_>,
     candidate: &Candidate,
 ) -> Result<Loaded, Flaw> {
@@ -39,12 +39,12 @@ pub(super) fn open(
         Err(flaw) if !in_process || (flaw.reason == Reason::Stub && !request.is_driver) => {
             return Err(flaw);
         }
-        Ok(contents) if !in_process => match release.open_with_dependencies {
-            Some(open) => open(&mut dependencies, request, candidate, release, &contents)?,
-            None => Module::open(path)?,
-        },
+        Ok(contents) if !in_process => dependencies.open(request, candidate, release, &contents)?,
         // What is mapped counts, whatever has happened to the file since.
-        _ => Module::in_process(path).ok_or_else(|| flaw!(Absent, "has been unloaded"))?,
+        inspection => {
+            dependencies::refuse_traps(request, path, &inspection.unwrap_or_default(), &[])?;
+            Module::in_process(path).ok_or_else(|| flaw!(Absent, "has been unloaded"))?
+        }
     };
 
     if module.symbol(library.marker).is_none() {

@@ -1,12 +1,14 @@
 //! Walks the plan on the real machine until a file opens, and keeps the anchor.
 
 use std::path::PathBuf;
+use std::ptr;
 
+use super::declaration::Declaration;
 use super::majors::Majors;
 use super::plan::{self, Host, Request, Step};
-use super::platform::{self, Machine};
+use super::platform::{self, ForkDelay, Machine};
 use super::sync::{Lock, Slot};
-use super::{Attempt, Config, Library, LoadError, Loaded, Reason, Version, failure, open};
+use super::{Attempt, Config, LoadError, Loaded, Reason, Version, failure, open};
 
 /// What the toolkit libraries loaded so far have settled for the rest.
 struct Anchor {
@@ -19,40 +21,92 @@ struct Anchor {
 
 static ANCHOR: Slot<Anchor> = Slot::new();
 
+/// What the program and the earlier loads had settled when a search began.
+#[derive(Clone, Copy)]
+pub(super) struct Constraints {
+    config: &'static Config,
+    anchor: Option<&'static Anchor>,
+}
+
+impl Constraints {
+    pub fn now() -> Self {
+        Self {
+            config: Config::current(),
+            anchor: ANCHOR.get(),
+        }
+    }
+
+    pub fn are_current(self) -> bool {
+        let now = Self::now();
+        ptr::eq(self.config, now.config)
+            && self.anchor.map(ptr::from_ref) == now.anchor.map(ptr::from_ref)
+    }
+
+    /// The majors that a toolkit library may be of.
+    fn allowed(self) -> Majors {
+        match self.anchor {
+            Some(anchor) => anchor.majors,
+            None => self.config.major.map_or(Majors::ALL, Majors::only),
+        }
+    }
+
+    /// Makes later searches follow `loaded`, the toolkit library called `name`.
+    pub fn narrow_to(self, loaded: &Loaded, name: &'static str, lock: &Lock) {
+        Config::freeze(name, lock);
+        let majors = loaded.majors.and(self.allowed());
+        if self.anchor.is_none_or(|anchor| anchor.majors != majors) {
+            let path = self
+                .anchor
+                .map_or(&loaded.path, |anchor| &anchor.path)
+                .clone();
+            ANCHOR.set(
+                Anchor {
+                    path,
+                    majors,
+                    library: name,
+                },
+                lock,
+            );
+        }
+    }
+}
+
 /// Whether some version of `library` is in the process.
-pub(super) fn is_in_process(library: &Library) -> bool {
+pub(super) fn is_in_process(library: &Declaration) -> bool {
+    let _forks = ForkDelay::begin();
     plan::is_in_process(&Machine, library.releases)
 }
 
 /// Finds and opens `library`, for a driver that supports CUDA up to `driver`.
 pub(super) fn run(
-    library: &Library,
+    library: &Declaration,
+    constraints: Constraints,
     driver: Option<Version>,
     only_loaded: bool,
-    lock: &Lock,
 ) -> Result<Loaded, LoadError> {
-    if !platform::SUPPORTED {
-        let (name, os, arch) = (library.name(), std::env::consts::OS, std::env::consts::ARCH);
-        return Err(LoadError::plain(format_args!(
-            "{name} cannot be loaded: CUDA is unsupported on {os} ({arch})"
-        )));
+    if let Some((why, help)) = platform::obstacle() {
+        let name = library.name;
+        return Err(LoadError::new(
+            format_args!("{name} cannot be loaded: {why}"),
+            Vec::new(),
+            help.into(),
+        ));
     }
-    let config = Config::current();
-    let is_driver = library.is_driver();
-    let anchor = ANCHOR.get().filter(|_| !is_driver);
-    let required = config.major.filter(|_| !is_driver);
+    let (config, is_driver) = (constraints.config, library.is_driver);
+    let anchor = constraints.anchor.filter(|_| !is_driver);
     let request = Request {
         releases: library.releases,
         is_driver,
         directories: &config.directories,
         only_loaded: only_loaded || config.only_loaded,
         anchor: anchor.map(|anchor| anchor.path.as_path()),
-        allowed: match anchor {
-            Some(anchor) => anchor.majors,
-            None => required.map_or(Majors::ALL, Majors::only),
+        allowed: if is_driver {
+            Majors::ALL
+        } else {
+            constraints.allowed()
         },
         chosen_by: anchor
-            .filter(|_| required.is_none())
+            .filter(|_| config.major.is_none())
             .map(|anchor| anchor.library),
         driver,
     };
@@ -62,34 +116,19 @@ pub(super) fn run(
         plan::add_empty_places(&Machine, &request, &steps, &mut attempts);
         return Err(failure::not_loaded(
             Machine.os(),
-            library.name(),
+            library.name,
             &request,
             attempts,
         ));
     };
     attempts.append(&mut loaded.passed_over);
     loaded.passed_over = attempts;
-    if !is_driver {
-        Config::freeze(library.name(), lock);
-        let majors = loaded.majors.and(request.allowed);
-        if anchor.is_none_or(|anchor| anchor.majors != majors) {
-            let path = anchor.map_or(&loaded.path, |anchor| &anchor.path).clone();
-            ANCHOR.set(
-                Anchor {
-                    path,
-                    majors,
-                    library: library.name(),
-                },
-                lock,
-            );
-        }
-    }
     Ok(loaded)
 }
 
 /// Opens the first usable candidate. `objections` gets one entry for each file that is not used.
 fn walk(
-    library: &Library,
+    library: &Declaration,
     request: &Request<'_>,
     steps: &[Step],
     objections: &mut Vec<Attempt>,

@@ -3,42 +3,31 @@
 //! A child inherits the standard library's locks as they were, held by threads that it does not
 //! have. Nothing here can be left half done in that way.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
-use std::time::Duration;
 
-/// The id of the process in which some thread is loading, or 0.
-static LOADING: AtomicU32 = AtomicU32::new(0);
+/// The id of the process in which some thread holds the lock, or 0.
+static HOLDER: AtomicU32 = AtomicU32::new(0);
 
-thread_local! {
-    // It has no destructor, so it stays accessible while the thread exits.
-    static HELD: Cell<bool> = const { Cell::new(false) };
-}
-
-/// The right to load a library and to write to a [`Slot`].
+/// The right to write to a [`Slot`]. It is held for a few stores, and never while the system's
+/// loader or a library runs.
 pub(super) struct Lock(PhantomData<*const ()>);
 
 impl Lock {
-    /// Waits for the lock. `None` if this thread holds it already.
-    pub fn acquire() -> Option<Self> {
-        if HELD.replace(true) {
-            return None;
-        }
+    pub fn acquire() -> Self {
         let process = std::process::id();
-        // Another id is that of a parent, whose loading thread did not come along.
-        while LOADING.swap(process, Ordering::Acquire) == process {
-            std::thread::sleep(Duration::from_micros(200));
+        // Another id is that of a parent, whose thread did not come along.
+        while HOLDER.swap(process, Ordering::Acquire) == process {
+            std::thread::yield_now();
         }
-        Some(Self(PhantomData))
+        Self(PhantomData)
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        LOADING.store(0, Ordering::Release);
-        HELD.set(false);
+        HOLDER.store(0, Ordering::Release);
     }
 }
 

@@ -136,15 +136,11 @@ pub fn capture(stream: CUstream, body: impl FnOnce()) -> Result<usize, i32> {
 
 /// Runs `body` in a forked child, and fails if it panics there.
 pub fn in_forked_child(body: impl FnOnce()) {
-    let mut status = 0;
+    let ends_well = || {
+        body();
+        true
+    };
     // SAFETY: the only other thread is the harness's, which waits and holds no lock.
-    unsafe {
-        let child = libc::fork();
-        if child == 0 {
-            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
-            libc::_exit(result.is_err().into());
-        }
-        assert_eq!(libc::waitpid(child, &mut status, 0), child);
-    }
-    assert_eq!(status, 0, "the forked child failed");
+    let passed = unsafe { cuda_check_tests::process::holds_in_a_fork(60, ends_well) };
+    assert!(passed, "the forked child failed");
 }

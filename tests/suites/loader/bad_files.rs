@@ -97,14 +97,7 @@ fn a_file_cut_at_any_length_is_an_error_and_not_a_crash() {
 fn a_pipe_with_a_librarys_name_does_not_block_the_search() {
     scenario(
         |world| {
-            let pipe = world.prepare("cuda/libcudart.so.13".as_ref());
-            assert!(
-                std::process::Command::new("mkfifo")
-                    .arg(pipe)
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+            world.pipe("cuda/libcudart.so.13");
             world.system(13000, &[]).set("CUDA_CHECK_PATH", &["cuda"]);
         },
         || {
@@ -175,6 +168,32 @@ fn a_toolkit_stub_in_the_process_is_never_called() {
                 events(),
                 ["libcufft.so.12", "libcuda.so.1", "libcufft.so.12"]
             );
+        },
+    );
+}
+
+#[test]
+fn control_characters_in_a_path_are_shown_as_text() {
+    scenario(
+        |world| {
+            world.write("a\x1b[2J\r\u{9b}\u{202e}/libcudart.so.13", b"text");
+            world
+                .system(13000, &[])
+                .set("CUDA_CHECK_PATH", &["a\x1b[2J\r\u{9b}\u{202e}"]);
+        },
+        || {
+            let error = CUDART.load().unwrap_err();
+            for text in [
+                shown(&error),
+                shown(&error.places()[0]),
+                shown(format_args!("{error:#}")),
+            ] {
+                assert!(
+                    text.contains(r"a\u{1b}[2J\r\u{9b}\u{202e}/libcudart.so.13"),
+                    "{text:?}"
+                );
+                assert!(!text.contains(['\x1b', '\u{9b}', '\u{202e}']), "{text:?}");
+            }
         },
     );
 }

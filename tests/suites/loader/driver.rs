@@ -104,6 +104,29 @@ fn adopting_never_brings_a_file_in() {
     );
 }
 
+#[test]
+fn a_driver_function_is_held_to_the_drivers_major() {
+    cuda_check::sys::functions! {
+        cuda_check::sys::driver::LIBRARY;
+        fn older(out: *mut i32) -> i32 as "cuDriverGetVersion" where major in [11];
+        fn fitting(out: *mut i32) -> i32 as "cuDriverGetVersion" where major in [11, 12];
+        fn newer(out: *mut i32) -> i32 as "cuDriverGetVersion" where major in [13];
+    }
+    scenario(
+        |world| _ = world.system(12020, &[]),
+        || {
+            // SAFETY: each output is valid for a write.
+            let [older, fitting, newer] =
+                unsafe { [older(&mut 0), fitting(&mut 0), newer(&mut 0)] };
+            assert_eq!(
+                shown(older.unwrap_err()),
+                "cuDriverGetVersion is declared for CUDA 11, but driver/libcuda.so.1 is for CUDA 12"
+            );
+            assert_eq!((fitting.unwrap(), newer.is_err()), (0, true));
+        },
+    );
+}
+
 /// No variable can hide an installed driver from the search, so on a machine that has one these
 /// scenarios end with it, and can check only what was passed over on the way.
 mod with_none_installed {

@@ -13,4 +13,6 @@ mod driver;
 mod finding;
 mod fixture;
 mod process;
+mod static_program;
+mod traps;
 mod world;

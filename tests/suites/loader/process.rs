@@ -1,21 +1,16 @@
 //! Threads, forks, privileges, and what loading leaves alone.
 
-use std::ffi::{c_int, c_uint};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::process::Command;
 use std::sync::{Barrier, Mutex};
+use std::time::Duration;
 use std::{env, fs, ptr, thread};
 
-use cuda_check::sys::loader::{Reason, Source};
+use cuda_check::sys::loader::{Config, Reason, Source};
+use cuda_check_tests::process;
 
+use crate::fixture;
 use crate::world::*;
-
-unsafe extern "C" {
-    fn fork() -> c_int;
-    fn waitpid(process: c_int, status: &mut c_int, options: c_int) -> c_int;
-    safe fn alarm(seconds: c_uint) -> c_uint;
-    safe fn _exit(status: c_int) -> !;
-}
 
 fn cuda_13(world: &mut World<'_>) {
     world.toolkit("cuda", 13000).system(13000, &["cuda"]);
@@ -23,16 +18,8 @@ fn cuda_13(world: &mut World<'_>) {
 
 /// Whether `body` gives true in a forked child, and does not hang there.
 fn holds_in_a_fork(body: impl FnOnce() -> bool) -> bool {
-    // SAFETY: the child only uses the loader, which is what is being tested, and never returns.
-    let child = unsafe { fork() };
-    if child == 0 {
-        alarm(60);
-        _exit(c_int::from(!body()));
-    }
-    let mut status = -1;
-    // SAFETY: the status is valid for a write.
-    unsafe { waitpid(child, &mut status, 0) };
-    status == 0
+    // SAFETY: the child only uses the loader, which is what is being tested.
+    unsafe { process::holds_in_a_fork(60, body) }
 }
 
 #[test]
@@ -119,6 +106,87 @@ fn a_call_from_a_librarys_initialiser_is_an_error_and_not_a_deadlock() {
             ["cufft was called by a library that is being loaded"]
         );
     });
+}
+
+/// Opens a plug-in, whose constructor runs `inside` once another thread is well into `outside`.
+fn race_with_a_constructor(outside: fn(), inside: fn()) {
+    static INSIDE: std::sync::OnceLock<fn()> = std::sync::OnceLock::new();
+    static MEETING: Barrier = Barrier::new(2);
+    process::limit_time(30);
+    INSIDE.get_or_init(|| inside);
+    ON_EVENT.get_or_init(|| {
+        |event| {
+            if event == "libplugin.so" {
+                MEETING.wait();
+                thread::sleep(Duration::from_millis(300));
+                INSIDE.get().unwrap()();
+            }
+        }
+    });
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            MEETING.wait();
+            MEETING.wait();
+            outside();
+        });
+        // Starting a thread needs the system's loader too.
+        MEETING.wait();
+        preload("plugin/libplugin.so");
+    });
+}
+
+fn two_majors_and_a_plugin(world: &mut World<'_>) {
+    world
+        .toolkit("new", 13000)
+        .toolkit("old", 12090)
+        .system(13000, &["new", "old"]);
+    world.put("plugin", fixture::other("libplugin.so"));
+}
+
+#[test]
+fn a_first_load_and_a_plugins_constructor_that_loads_both_return() {
+    scenario(two_majors_and_a_plugin, || {
+        let load = || _ = CUDART.load().unwrap();
+        race_with_a_constructor(load, load);
+        assert_loads(CUDART, "new/libcudart.so.13", Source::SystemLoader);
+    });
+}
+
+#[test]
+fn a_load_that_a_constructor_overtook_follows_what_that_settled() {
+    scenario(two_majors_and_a_plugin, || {
+        assert!(DRIVER.loaded().is_none());
+        // In the process, the driver is found without ending the time for configuration.
+        preload("driver/libcuda.so.1");
+        DRIVER.adopt().unwrap();
+        race_with_a_constructor(
+            || _ = CUFFT.load().unwrap(),
+            || {
+                Config::new().require_major(12).apply().unwrap();
+                CUDART.load().unwrap();
+            },
+        );
+        assert_eq!(
+            [CUDART, CUFFT].map(|it| it.loaded().unwrap().cuda_major()),
+            [Some(12); 2]
+        );
+    });
+}
+
+#[test]
+fn children_forked_while_another_thread_searches_in_vain_can_search() {
+    scenario(
+        |world| {
+            _ = world
+                .system(13000, &[])
+                .set("CUDA_CHECK_PATH", &["nowhere"])
+        },
+        || {
+            let search = || CUDART.load().is_err() && CUFFT.adopt().is_none();
+            // SAFETY: the children only use the loader, which is what is being tested.
+            unsafe { process::assert_forks_survive(1000, search) };
+        },
+    );
 }
 
 #[test]

@@ -71,6 +71,23 @@ impl<'a> World<'a> {
         self
     }
 
+    pub fn pipe(&mut self, file: &str) -> &mut Self {
+        let made = Command::new("mkfifo")
+            .arg(self.prepare(file.as_ref()))
+            .status();
+        assert!(made.unwrap().success());
+        self
+    }
+
+    /// The first third of a library's file.
+    pub fn put_cut(&mut self, directory: &str, fixture: Fixture) -> &mut Self {
+        let bytes = fixture.bytes();
+        self.write(
+            Path::new(directory).join(&fixture.name),
+            &bytes[..bytes.len() / 3],
+        )
+    }
+
     pub fn prepare(&self, file: &Path) -> PathBuf {
         let file = self.root.join(file);
         fs::create_dir_all(file.parent().unwrap()).unwrap();

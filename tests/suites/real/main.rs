@@ -4,6 +4,7 @@
 
 mod calls;
 mod environments;
+mod forks;
 mod names;
 
 use cuda_check_tests::{process, real};

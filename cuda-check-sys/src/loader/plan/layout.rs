@@ -3,8 +3,9 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::{Host, Os};
+use super::Host;
 use crate::loader::LibraryFile;
+use crate::loader::os::Os;
 
 /// A directory that may hold libraries.
 pub(super) struct Site {

@@ -3,105 +3,22 @@
 //! It is a function of a [`Host`] and a [`Request`] alone and opens nothing, so the plan of every
 //! platform can be tested on any.
 
+mod host;
 mod layout;
 mod places;
+mod request;
 #[cfg(test)]
 mod tests;
 
-use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
 
+pub(super) use self::host::Host;
 pub(super) use self::places::Place;
-use super::attempt::Flaw;
+pub(super) use self::request::{Candidate, Request};
+use super::builtin::RUNTIME_RELEASES;
 use super::declaration::newest_of;
 use super::majors::Majors;
-use super::{Attempt, LibraryFile, Release, Source, Version};
-
-/// The platforms, as far as their layouts differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(not(test), allow(dead_code, reason = "a build is for one of them"))]
-pub(super) enum Os {
-    Linux,
-    LinuxArm,
-    Windows,
-}
-
-/// All that the plan may know about a machine.
-pub(super) trait Host {
-    /// A constant outside tests, so that the other platforms' branches are compiled out.
-    fn os(&self) -> Os;
-    /// Whether the process is setuid or the like, and must not trust its environment.
-    fn is_privileged(&self) -> bool;
-    fn variable(&self, name: &str) -> Option<OsString>;
-    fn working_directory(&self) -> Option<PathBuf>;
-    /// Whether there is a directory entry, be it a broken link.
-    fn exists(&self, path: &Path) -> bool;
-    fn list(&self, directory: &Path) -> io::Result<Vec<OsString>>;
-    /// The path with its links resolved, or as it is if that fails.
-    fn real_path(&self, path: &Path) -> PathBuf;
-    /// The directories where the system's loader would look for `name`, in its order.
-    fn loader_directories(&self, name: &str) -> Vec<PathBuf>;
-    /// The file in the process that answers to `name`. With `renamed`, also a copy that a Python
-    /// wheel bundles under a name with a hash in it.
-    fn in_process(&self, name: &str, renamed: bool) -> Option<PathBuf>;
-}
-
-/// What is looked for, and under which constraints.
-pub(super) struct Request<'a> {
-    pub releases: &'static [Release],
-    pub is_driver: bool,
-    /// The directories that the program set.
-    pub directories: &'a [PathBuf],
-    pub only_loaded: bool,
-    /// The file of the first toolkit library that was loaded.
-    pub anchor: Option<&'a Path>,
-    pub allowed: Majors,
-    /// The library that settled `allowed`, unless the program did.
-    pub chosen_by: Option<&'static str>,
-    pub driver: Option<Version>,
-}
-
-impl Request<'_> {
-    /// The majors that the driver can run. Without a driver, none is worse than another.
-    pub fn runnable(&self) -> Majors {
-        self.driver
-            .map_or(Majors::ALL, |driver| Majors::up_to(driver.major()))
-    }
-
-    /// What speaks against a candidate's major.
-    pub fn objection(&self, candidate: &Candidate) -> Option<Flaw> {
-        let (majors, allowed) = (candidate.majors, self.allowed);
-        if !majors.meets(allowed) {
-            return Some(match self.chosen_by {
-                Some(other) => flaw!(
-                    OtherMajor,
-                    "is for CUDA {majors}, but {other} was loaded from CUDA {allowed}"
-                ),
-                None => flaw!(
-                    OtherMajor,
-                    "is for CUDA {majors}, but the program requires CUDA {allowed}"
-                ),
-            });
-        }
-        // A copy in the process is what the rest of the program uses, runnable or not.
-        let fits =
-            majors.and(allowed).meets(self.runnable()) || candidate.source == Source::AlreadyLoaded;
-        let driver = self.driver.filter(|_| !fits)?;
-        Some(flaw!(
-            DriverTooOld,
-            "is for CUDA {majors}, but the driver supports only CUDA {driver}"
-        ))
-    }
-}
-
-/// A file with the right name.
-pub(super) struct Candidate {
-    pub source: Source,
-    pub path: PathBuf,
-    /// The majors that it may belong to. Never empty.
-    pub majors: Majors,
-}
+use super::{Attempt, LibraryFile, Release, Source};
 
 pub(super) enum Step {
     File(Candidate),
@@ -227,7 +144,7 @@ fn majors_of_file(host: &impl Host, request: &Request<'_>, name: &str, path: &Pa
     }
     let installation = layout::installation_of(host, path);
     let mut by_runtime = Majors::NONE;
-    for runtime in crate::cudart::LIBRARY.releases {
+    for runtime in RUNTIME_RELEASES {
         if !layout::find(host, &installation, &runtime.file).is_empty() {
             by_runtime = by_runtime.with(runtime.major);
         }

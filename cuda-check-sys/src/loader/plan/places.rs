@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use super::layout::{self, Site};
-use super::{Host, Os, Request};
+use super::{Host, Request};
 use crate::loader::attempt::Flaw;
+use crate::loader::builtin::RUNTIME_RELEASES;
 use crate::loader::declaration::{majors_of, stem};
+use crate::loader::os::Os;
 use crate::loader::{Attempt, LibraryFile, Source};
 
 /// Directories among which the newest major wins.
@@ -226,10 +228,9 @@ fn variable(host: &impl Host, source: Source) -> Result<PathBuf, Flaw> {
 
 /// The anchor's installation or, before there is one, that of a runtime which others loaded.
 fn same_installation(host: &impl Host, request: &Request<'_>) -> Option<Place> {
-    let runtimes = crate::cudart::LIBRARY.releases;
     let file = match request.anchor {
         Some(anchor) => anchor.to_path_buf(),
-        None => runtimes
+        None => RUNTIME_RELEASES
             .iter()
             .find_map(|runtime| host.in_process(runtime.file.name(host.os()), true))?,
     };

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use std::ffi::OsString;
+use std::io;
+
 use super::*;
+use crate::loader::os::Os;
 use crate::loader::{Library, Reason, failure};
 use crate::{cublas, cudart, cufft, driver};
 
@@ -90,8 +94,8 @@ impl Host for Imagined {
 
 fn request(library: &Library) -> Request<'static> {
     Request {
-        releases: library.releases,
-        is_driver: library.is_driver(),
+        releases: library.declaration.releases,
+        is_driver: library.declaration.is_driver,
         directories: &[],
         only_loaded: false,
         anchor: None,
@@ -266,7 +270,7 @@ fn nvidias_windows_wheels_hold_every_declared_file_where_the_plan_looks() {
             .map(|candidate| candidate.majors.single())
             .collect();
         assert_eq!(majors, [Some(13), Some(12), Some(11)], "{}", library.name());
-        for (candidate, release) in candidates.iter().zip(library.releases) {
+        for (candidate, release) in candidates.iter().zip(library.declaration.releases) {
             for file in release.needs.iter().chain(release.may_use) {
                 assert!(
                     dependency(&host, &request(library), candidate, file).is_some(),

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::plan::{Host, Os};
+use super::os::Os;
+use super::plan::Host;
 
 #[cfg(all(
     target_os = "linux",
@@ -25,8 +26,10 @@ mod native;
 #[path = "unsupported.rs"]
 mod native;
 
-pub(crate) use native::pin_module_of;
-pub(super) use native::{Contents, Module, SUPPORTED, inspect};
+pub(super) use native::{
+    Contents, Module, inspect, obstacle, refuse_traps, wait_for_system_loader,
+};
+pub use native::{ForkDelay, pin_own_module};
 
 /// The machine that this process runs on.
 pub(super) struct Machine;

@@ -6,7 +6,12 @@ use std::ptr::NonNull;
 
 use crate::loader::attempt::Flaw;
 
-pub const SUPPORTED: bool = false;
+pub fn obstacle() -> Option<(&'static str, &'static str)> {
+    Some((
+        "CUDA is unsupported on this platform",
+        "CUDA needs Linux on x86-64 or aarch64, or 64-bit Windows.",
+    ))
+}
 
 /// Nothing can be opened, so there is no value of this type.
 #[derive(Debug)]
@@ -26,6 +31,7 @@ impl Module {
     }
 }
 
+#[derive(Default)]
 pub struct Contents;
 
 impl Contents {
@@ -42,6 +48,23 @@ pub fn inspect(_: &Path, _: &str, _: Option<&str>) -> Result<Contents, Flaw> {
     Ok(Contents)
 }
 
+/// No search runs here, so there is nothing to protect from a fork.
+#[derive(Debug)]
+pub struct ForkDelay(());
+
+impl ForkDelay {
+    /// Does nothing.
+    pub fn begin() -> Self {
+        Self(())
+    }
+}
+
+pub fn wait_for_system_loader() {}
+
+pub fn refuse_traps(_: &Path, _: &Contents, _: &[&str]) -> Result<(), Flaw> {
+    Ok(())
+}
+
 pub fn is_privileged() -> bool {
     false
 }
@@ -54,4 +77,5 @@ pub fn loader_directories(_: &str) -> Vec<PathBuf> {
     Vec::new()
 }
 
-pub fn pin_module_of(_: *const c_void) {}
+/// Does nothing, since no callback is ever handed out.
+pub fn pin_own_module() {}

@@ -12,8 +12,6 @@ use libloading::os::windows::{
 
 use crate::loader::attempt::Flaw;
 
-pub const SUPPORTED: bool = true;
-
 const GET_MODULE_HANDLE_EX_FLAG_PIN: u32 = 1;
 const GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS: u32 = 4;
 const ERROR_MOD_NOT_FOUND: i32 = 126;
@@ -79,6 +77,7 @@ impl Module {
 }
 
 /// What is known of a file before it is opened: nothing, since Windows refuses a bad one cleanly.
+#[derive(Default)]
 pub struct Contents;
 
 impl Contents {
@@ -95,6 +94,27 @@ pub fn inspect(path: &Path, _name: &str, _marker: Option<&str>) -> Result<Conten
     fs::metadata(path)
         .map(|_| Contents)
         .map_err(Flaw::unreadable)
+}
+
+pub fn obstacle() -> Option<(&'static str, &'static str)> {
+    None
+}
+
+/// Windows has no fork.
+#[derive(Debug)]
+pub struct ForkDelay(());
+
+impl ForkDelay {
+    /// Does nothing.
+    pub fn begin() -> Self {
+        Self(())
+    }
+}
+
+pub fn wait_for_system_loader() {}
+
+pub fn refuse_traps(_: &Path, _: &Contents, _: &[&str]) -> Result<(), Flaw> {
+    Ok(())
 }
 
 pub fn is_privileged() -> bool {
@@ -129,9 +149,9 @@ pub fn loader_directories(_name: &str) -> Vec<PathBuf> {
     program.into_iter().chain(system).collect()
 }
 
-/// Keeps the DLL that holds `address` in the process for good.
-pub fn pin_module_of(address: *const c_void) {
+/// Keeps the DLL that holds this code in the process for good.
+pub fn pin_own_module() {
     let flags = GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS;
     // SAFETY: with these flags the address is only compared, and the handle is valid for a write.
-    unsafe { GetModuleHandleExW(flags, address.cast(), &mut 0) };
+    unsafe { GetModuleHandleExW(flags, pin_own_module as *const u16, &mut 0) };
 }

@@ -1,31 +1,18 @@
 //! Forks before and after the first CUDA call.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
 use cuda_check::sys::cudart::{self, cudaError_t};
 use cuda_check::sys::{cublas, cufft, driver};
 use cuda_check::{ErrorKind, Result, check};
+use cuda_check_tests::process::holds_in_a_fork;
 
 use crate::support::{Handles, assert_says, device, isolated, leak_free, stream, take_warnings};
 
 fn in_a_fork(body: impl FnOnce() -> Result<()>) {
-    let mut status = 0;
-    // SAFETY: this process's other threads are idle, and the child never returns from here.
-    unsafe {
-        let child = libc::fork();
-        assert!(child >= 0);
-        if child == 0 {
-            libc::alarm(120);
-            libc::_exit(
-                catch_unwind(AssertUnwindSafe(|| body().unwrap()))
-                    .is_err()
-                    .into(),
-            );
-        }
-        assert_eq!(libc::waitpid(child, &mut status, 0), child);
-    }
-    assert_eq!(status, 0, "the forked child failed");
+    // SAFETY: this process's other threads are idle.
+    let passed = unsafe { holds_in_a_fork(120, || body().map(|()| true).unwrap()) };
+    assert!(passed, "the forked child failed");
 }
 
 #[test]

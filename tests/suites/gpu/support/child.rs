@@ -87,8 +87,7 @@ fn in_child(body: impl FnOnce() -> Result<()>) {
             .parse()
             .expect("CUDA_CHECK_TEST_SECONDS is a whole number")
     });
-    // SAFETY: the signal's default action ends the process, wherever it hangs.
-    unsafe { libc::alarm(seconds) };
+    process::limit_time(seconds);
     cuda_check::set_warning_hook(|error| WARNINGS.lock().unwrap().push(error.clone()));
     if let Ok(expected) = env::var("CUDA_CHECK_TEST_RUNTIME") {
         let loaded = cudart::LIBRARY.load().unwrap().version().unwrap();

@@ -7,13 +7,11 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 
-use crate::loader::attempt::Flaw;
+use crate::loader::attempt::{Flaw, Reason};
 use crate::loader::declaration::stem;
-use crate::loader::plan::Host;
-use crate::loader::platform::Machine;
 
 const MACHINE: usize = if cfg!(target_arch = "aarch64") {
     183
@@ -23,6 +21,7 @@ const MACHINE: usize = if cfg!(target_arch = "aarch64") {
 const ET_DYN: usize = 3;
 const PT_LOAD: usize = 1;
 const PT_DYNAMIC: usize = 2;
+const DT_NEEDED: usize = 1;
 const DT_STRTAB: usize = 5;
 const DT_STRSZ: usize = 10;
 const DT_SONAME: usize = 14;
@@ -42,6 +41,7 @@ const TABLE_LIMIT: usize = 64 << 20;
 pub struct Contents {
     /// The names of its symbols and of the libraries that it links, and the strings below.
     strings: Vec<u8>,
+    needed: Vec<usize>,
     soname: Option<usize>,
     rpath: Option<usize>,
     runpath: Option<usize>,
@@ -52,37 +52,47 @@ impl Contents {
         !name.is_empty() && self.mentions(name)
     }
 
-    /// Whether this library, opened as `path`, is sure to get `file` when it asks for its name.
-    pub fn finds_by_itself(&self, path: &Path, file: &Path) -> bool {
-        self.first_copy(path, file.file_name().unwrap_or_default())
-            .is_some_and(|copy| Machine.real_path(&copy) == Machine.real_path(file))
+    /// The names of the libraries that it links.
+    pub fn needed(&self) -> impl Iterator<Item = &str> {
+        let name = |&at: &usize| str::from_utf8(string_at(&self.strings, at)?).ok();
+        self.needed.iter().filter_map(name)
     }
 
-    /// The first `name` on the library's run path, which `LD_LIBRARY_PATH` precedes in its newer form.
-    fn first_copy(&self, path: &Path, name: &OsStr) -> Option<PathBuf> {
+    /// Whether this library, opened as `path`, is sure to get `file` when it asks for its name.
+    pub fn finds_by_itself(&self, path: &Path, file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default();
+        let mut copies = self.run_path(path).into_iter().map(|it| it.join(name));
+        let first = copies.find_map(|copy| fs::canonicalize(copy).ok());
+        first.is_some() && first == fs::canonicalize(file).ok()
+    }
+
+    /// The run path of this library, opened as `path`. In its newer form `LD_LIBRARY_PATH` precedes it.
+    pub fn run_path(&self, path: &Path) -> Vec<PathBuf> {
         let variable = self
             .runpath
             .and_then(|_| env::var_os("LD_LIBRARY_PATH"))
             .unwrap_or_default();
-        let own = string_at(&self.strings, self.runpath.or(self.rpath)?)?;
-        for list in [variable.as_bytes(), own] {
-            for entry in list
-                .split(|&byte| byte == b':')
-                .filter(|_| !list.is_empty())
-            {
-                let mut directory = OsString::new();
-                let rest = entry.strip_prefix(b"$ORIGIN");
-                if rest.is_some() {
-                    directory.push(path.parent()?);
-                }
-                directory.push(OsStr::from_bytes(rest.unwrap_or(entry)));
-                let copy = Path::new(&directory).join(name);
-                if Machine.exists(&copy) {
-                    return Some(copy);
-                }
+        let own = self
+            .runpath
+            .or(self.rpath)
+            .and_then(|at| string_at(&self.strings, at));
+        let lists = [variable.as_bytes(), own.unwrap_or_default()];
+        let entries = lists
+            .into_iter()
+            .filter(|list| !list.is_empty())
+            .flat_map(|list| list.split(|&byte| byte == b':'));
+        let expand = |entry: &[u8]| {
+            let mut directory = OsString::new();
+            let rest = entry
+                .strip_prefix(b"$ORIGIN")
+                .or(entry.strip_prefix(b"${ORIGIN}"));
+            if rest.is_some() {
+                directory.push(path.parent()?);
             }
-        }
-        None
+            directory.push(OsStr::from_bytes(rest.unwrap_or(entry)));
+            Some(PathBuf::from(directory))
+        };
+        entries.filter_map(expand).collect()
     }
 
     #[inline(never)]
@@ -101,7 +111,10 @@ pub fn inspect(path: &Path, name: &str, marker: Option<&str>) -> Result<Contents
         return Err(Flaw::stub());
     }
     let file = Reader::open(&real)?;
-    let contents = file.contents()?;
+    let headers = file.headers()?;
+    file.require(headers.sections.0, headers.sections.1)?;
+    file.require_segments(&headers)?;
+    let contents = file.contents(&headers)?;
 
     if file.length <= STUB_LIMIT
         && file
@@ -130,6 +143,54 @@ pub fn inspect(path: &Path, name: &str, marker: Option<&str>) -> Result<Contents
             "is some other library: it has no {marker}"
         )),
         _ => Ok(contents),
+    }
+}
+
+/// What the system's loader would do on meeting a file in its search.
+pub(super) enum Prospect {
+    /// It goes on to the next directory.
+    PassedOver,
+    /// It returns an error.
+    Refused,
+    Opened(Contents),
+    /// It waits for ever, or ends the process.
+    Fatal(Flaw),
+}
+
+pub(super) fn prospect(path: &Path) -> Prospect {
+    let file = match Reader::open(path) {
+        Ok(file) => file,
+        Err(flaw) if flaw.reason == Reason::Unreadable => return Prospect::PassedOver,
+        Err(_) if fs::metadata(path).is_ok_and(|it| it.file_type().is_fifo()) => {
+            return Prospect::Fatal(flaw!(Damaged, "is a pipe, not a shared library"));
+        }
+        Err(_) => return Prospect::Refused,
+    };
+    match file.headers() {
+        Ok(headers) => match file.require_segments(&headers) {
+            Ok(()) => file
+                .contents(&headers)
+                .map_or(Prospect::Refused, Prospect::Opened),
+            Err(flaw) => Prospect::Fatal(flaw),
+        },
+        Err(flaw) if flaw.reason == Reason::WrongArchitecture => Prospect::PassedOver,
+        Err(_) => Prospect::Refused,
+    }
+}
+
+/// What the start of a library says of the rest.
+struct Headers {
+    segments: Vec<u8>,
+    /// The offset and the size of the section headers, which come last unless they were stripped.
+    sections: (usize, usize),
+}
+
+impl Headers {
+    /// For each segment of this kind: its offset in the file, its address, and its size in the file.
+    fn segments(&self, kind: usize) -> impl Iterator<Item = (usize, usize, usize)> {
+        let all = self.segments.chunks_exact(SEGMENT_SIZE);
+        all.filter(move |it| word::<4>(it, 0) == Some(kind))
+            .map(|it| (long(it, 8), long(it, 16), long(it, 32)))
     }
 }
 
@@ -182,15 +243,13 @@ impl Reader {
         Ok(bytes)
     }
 
-    /// Checks the headers against the file's length, and reads the dynamic section.
-    fn contents(&self) -> Result<Contents, Flaw> {
+    fn headers(&self) -> Result<Headers, Flaw> {
         if !b"\x7fELF".starts_with(&self.read(0, self.length.min(4))?) {
             return Err(not_a_library());
         }
         let header = self.read(0, 64)?;
         let header: &[u8; 64] = header.first_chunk().ok_or_else(not_a_library)?;
         let half = |at| word::<2>(header, at).unwrap_or(0);
-        let long = |bytes: &[u8], at| word::<8>(bytes, at).unwrap_or(0);
         // Class 2 is 64-bit, and encoding 1 little-endian.
         if half(4) != 0x0102 || half(18) != MACHINE {
             return Err(flaw!(
@@ -202,27 +261,30 @@ impl Reader {
         if half(16) != ET_DYN || half(54) != SEGMENT_SIZE {
             return Err(not_a_library());
         }
-        // The section headers come last, if they have not been stripped.
-        self.require(long(header, 40), half(58) * half(60))?;
+        Ok(Headers {
+            segments: self.read(long(header, 32), half(56) * SEGMENT_SIZE)?,
+            sections: (long(header, 40), half(58) * half(60)),
+        })
+    }
 
-        let table = self.read(long(header, 32), half(56) * SEGMENT_SIZE)?;
-        // Each is an offset in the file, an address, and a size in the file.
-        let segments = |kind| {
-            let of_kind = table
-                .chunks_exact(SEGMENT_SIZE)
-                .filter(move |it| word::<4>(it, 0) == Some(kind));
-            of_kind.map(|it| (long(it, 8), long(it, 16), long(it, 32)))
-        };
-        for (offset, _, size) in segments(PT_LOAD) {
-            self.require(offset, size)?;
-        }
+    fn require_segments(&self, headers: &Headers) -> Result<(), Flaw> {
+        headers
+            .segments(PT_LOAD)
+            .try_for_each(|(offset, _, size)| self.require(offset, size))
+    }
 
-        let (offset, _, size) = segments(PT_DYNAMIC).next().ok_or_else(not_a_library)?;
+    /// Reads the dynamic section.
+    fn contents(&self, headers: &Headers) -> Result<Contents, Flaw> {
+        let (offset, _, size) = headers
+            .segments(PT_DYNAMIC)
+            .next()
+            .ok_or_else(not_a_library)?;
         let mut contents = Contents::default();
         let (mut strings, mut strings_size) = (None, 0);
         for entry in self.read(offset, size)?.chunks_exact(16) {
             match long(entry, 0) {
                 0 => break,
+                DT_NEEDED => contents.needed.push(long(entry, 8)),
                 DT_STRTAB => strings = Some(long(entry, 8)),
                 DT_STRSZ => strings_size = long(entry, 8),
                 DT_SONAME => contents.soname = Some(long(entry, 8)),
@@ -231,13 +293,15 @@ impl Reader {
                 _ => {}
             }
         }
-        let offset = segments(PT_LOAD).find_map(|(offset, address, size)| {
-            offset.checked_add(
-                strings?
-                    .checked_sub(address)
-                    .filter(|&within| within < size)?,
-            )
-        });
+        let offset = headers
+            .segments(PT_LOAD)
+            .find_map(|(offset, address, size)| {
+                offset.checked_add(
+                    strings?
+                        .checked_sub(address)
+                        .filter(|&within| within < size)?,
+                )
+            });
         contents.strings = self.read(offset.ok_or_else(not_a_library)?, strings_size)?;
         Ok(contents)
     }
@@ -246,6 +310,10 @@ impl Reader {
 #[inline(never)]
 fn not_a_library() -> Flaw {
     flaw!(Damaged, "is not a shared library")
+}
+
+fn long(bytes: &[u8], at: usize) -> usize {
+    word::<8>(bytes, at).unwrap_or(0)
 }
 
 /// The little-endian number of `N` bytes at `at`.

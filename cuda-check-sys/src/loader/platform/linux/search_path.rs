@@ -4,16 +4,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::dl::is_privileged;
 use super::elf::{Reader, string_at, word};
 use crate::loader::declaration::stem;
-use crate::loader::plan::Host;
-use crate::loader::platform::Machine;
 
 /// Run paths and `LD_LIBRARY_PATH`, then what `ldconfig` knows of `name`, then the defaults.
 pub fn loader_directories(name: &str) -> Vec<PathBuf> {
-    let variable = Machine
-        .variable("LD_LIBRARY_PATH")
-        .filter(|_| !super::is_privileged());
+    let variable = std::env::var_os("LD_LIBRARY_PATH").filter(|_| !is_privileged());
     let variable = variable.unwrap_or_default();
     let entries = || variable.as_bytes().split(|&byte| byte == b':');
     let mut directories = searched().unwrap_or_default();
@@ -44,7 +41,7 @@ pub fn loader_directories(name: &str) -> Vec<PathBuf> {
 fn searched() -> Option<Vec<PathBuf>> {
     use std::ffi::{c_char, c_int, c_uint, c_void};
 
-    use super::{DlInfo, dlinfo, path_at};
+    use super::dl::{DlInfo, dlinfo, path_at};
 
     const RTLD_DL_LINKMAP: c_int = 2;
     const RTLD_DI_SERINFO: c_int = 4;
