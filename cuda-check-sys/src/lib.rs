@@ -46,7 +46,7 @@ pub use status::{ErrorKind, Status};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::loader::library::toolkit;
-    pub use crate::loader::platform::{ForkDelay, pin_own_module};
+    pub use crate::loader::platform::ForkDelay;
     pub use crate::printable::{Printable, is_unprintable};
     pub use crate::symbol::Symbol;
 

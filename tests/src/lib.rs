@@ -1,6 +1,5 @@
 //! Support shared by the integration tests, the GPU tests and the benchmarks.
 
-pub mod json;
 pub mod process;
 pub mod real;
 #[cfg(target_os = "linux")]

@@ -60,12 +60,15 @@ pub const TOOLKITS: &[Toolkit] = &[
 /// per-major modules, which no later major can take away. Never change it.
 pub const FIRST_RELEASE_MAJOR: u32 = 13;
 
-/// The driver's symbols. Each is declared under its name without the `_vN`.
+/// The driver's symbols. Each is declared under its name without the `_vN`, unless that name is
+/// listed too.
 pub const DRIVER_SYMBOLS: &[&str] = &[
     "cuCtxCreate_v2",
     "cuCtxDestroy_v2",
+    "cuCtxFromGreenCtx",
     "cuCtxGetCurrent",
     "cuCtxGetDevice",
+    "cuCtxGetId",
     "cuCtxGetLimit",
     "cuCtxPopCurrent_v2",
     "cuCtxPushCurrent_v2",
@@ -122,6 +125,7 @@ pub const DRIVER_SYMBOLS: &[&str] = &[
     "cuStreamDestroy_v2",
     "cuStreamEndCapture",
     "cuStreamGetCtx",
+    "cuStreamGetCtx_v2",
     "cuStreamGetId",
     "cuStreamIsCapturing",
     "cuStreamQuery",

@@ -395,9 +395,9 @@ pub(crate) const ROWS: &[Row] = rows!(cudaError_t {
     cudaErrorGraphExecUpdateFailure => InvalidArgument
         "the new graph differs too much to update the instantiated one in place"
         "Instantiate it afresh. The update's result tells what differs.",
-    cudaErrorExternalDevice => DeviceFault
+    cudaErrorExternalDevice => Other
         "another device that shares data with the GPU reported a failure"
-        "Read the log of the device or engine that produces the data.",
+        "Read the log of the device or engine that produces the data. If later calls fail in the same way, the context is lost.",
     cudaErrorInvalidClusterSize => InvalidArgument
         "the launch's thread block cluster does not suit the grid, the kernel or the GPU"
         "Make each grid dimension a multiple of the cluster's. Only clusters of up to 8 blocks are portable.",

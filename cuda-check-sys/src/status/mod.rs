@@ -20,6 +20,11 @@ pub trait Status: Copy + 'static {
     /// Every code that has a name, in ascending order.
     const KNOWN: &'static [Self] = &[];
 
+    /// Whether the library works through the driver's current context. Say `false` for a library
+    /// such as NVRTC or NVML, and its failures are never blamed on a lost context, a full GPU or a
+    /// missing driver.
+    const USES_CONTEXT: bool = true;
+
     /// The number that the library returned.
     fn code(self) -> i32;
 
@@ -49,7 +54,8 @@ pub trait Status: Copy + 'static {
         ErrorKind::Other
     }
 
-    /// Whether this code means that the context is lost, so that only a new process recovers.
+    /// Whether this code alone means that the context is lost, so that only a new process recovers.
+    /// A few other codes, such as 214, 220 and 911, may mean that too; only the context can tell.
     fn is_sticky(self) -> bool {
         self.kind() == ErrorKind::DeviceFault
     }

@@ -3,11 +3,10 @@
 use std::marker::PhantomData;
 use std::ptr;
 
-use cuda_check_sys::cudart::cudaError_t;
+use cuda_check_sys::LoadError;
 use cuda_check_sys::driver::{
     self, CUcontext, CUresult, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus,
 };
-use cuda_check_sys::{LoadError, Status};
 
 /// A driver call that did not succeed, not yet made into an error.
 pub(crate) struct Refusal {
@@ -18,14 +17,6 @@ pub(crate) struct Refusal {
 impl Refusal {
     pub(crate) fn status(&self) -> Option<CUresult> {
         self.result.as_ref().ok().copied()
-    }
-
-    /// The fault, if the call failed because its context is lost. The runtime numbers its fatal
-    /// statuses as the driver does, and has the names that people know.
-    pub(crate) fn fault(&self) -> Option<cudaError_t> {
-        self.status()
-            .map(|status| cudaError_t(status.0))
-            .filter(|status| status.is_sticky())
     }
 }
 
@@ -167,7 +158,10 @@ impl Queue {
         };
         let mut context = ptr::null_mut();
         // SAFETY: the caller vouches for the stream, and `context` is valid for a write.
-        unsafe { ask!(driver::cuStreamGetCtx(stream, &mut context)) }?;
+        unsafe { ask!(context_of(stream, &mut context)) }.map_err(|it| Refusal {
+            call: "driver::cuStreamGetCtx(stream, &mut context)",
+            ..it
+        })?;
         Ok(Self {
             stream,
             context: Context(context),
@@ -183,6 +177,27 @@ impl Queue {
         match unsafe { ask!(driver::cuStreamIsCapturing(self.stream, &mut status)) } {
             Ok(()) => Ok(status != none),
             Err(refusal) => capturing_despite(refusal),
+        }
+    }
+}
+
+/// `cuStreamGetCtx` as CUDA 13 has it. Earlier drivers refuse a green context's stream.
+///
+/// # Safety
+///
+/// The stream is alive.
+unsafe fn context_of(stream: CUstream, context: &mut CUcontext) -> Result<CUresult, LoadError> {
+    let mut green = ptr::null_mut();
+    // SAFETY: the caller's promise, and the outputs are valid for a write.
+    unsafe {
+        let status = driver::cuStreamGetCtx(stream, context)?;
+        let is_green = status == CUresult::CUDA_ERROR_NOT_SUPPORTED
+            && ask!(driver::cuStreamGetCtx_v2(stream, context, &mut green)).is_ok()
+            && !green.is_null();
+        if is_green {
+            driver::cuCtxFromGreenCtx(context, green)
+        } else {
+            Ok(status)
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use cuda_check_sys::__private::toolkit;
+use cuda_check_sys::__private::{Printable, toolkit};
 use cuda_check_sys::driver::{self, CUresult};
 use cuda_check_sys::loader::Loaded;
 use cuda_check_sys::{ErrorKind, cudart};
@@ -31,7 +31,7 @@ pub(super) fn explain(code: &mut Code, details: &mut Details) {
                 code.description = Some("no NVIDIA driver was found");
             }
             if let (Some(STUB), Some(stub)) = (number, error.stub()) {
-                details.note(format_args!("The stub is {}.", stub.display()));
+                details.note(format_args!("The stub is {}.", Printable(stub.display())));
             }
             // The loader's error ends with its own advice.
             code.hint = None;
@@ -43,7 +43,7 @@ pub(super) fn explain(code: &mut Code, details: &mut Details) {
     if driver.is_stub() {
         details.note(format_args!(
             "This process has loaded a stub in place of the driver: {}.",
-            driver.path().display()
+            Printable(driver.path().display())
         ));
     } else if number.is_none_or(|number| number == NOT_INITIALISED) && is_forked(driver) {
         details.note(format_args!(
@@ -71,7 +71,7 @@ pub(super) fn name_driver(details: &mut Details) {
     if let Some(driver) = driver::LIBRARY.loaded()
         && let Some(version) = driver.version()
     {
-        let path = driver.path().display();
+        let path = Printable(driver.path().display());
         details.note(format_args!("The driver ({path}) supports CUDA {version}."));
     }
 }
@@ -85,7 +85,7 @@ pub(super) fn too_old() -> Option<String> {
     let needed = library
         .cuda_major()
         .filter(|&major| major > supported.major())?;
-    let path = library.path().display();
+    let path = Printable(library.path().display());
     Some(match runtime.and_then(Loaded::version) {
         Some(runtime) => {
             format!("The driver supports CUDA {supported}, but the runtime ({path}) is {runtime}.")

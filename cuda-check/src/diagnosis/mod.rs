@@ -28,13 +28,15 @@ const NEARLY_FULL: usize = 64 << 20;
 pub(crate) fn diagnose(mut code: Code, site: &Site, log: Vec<String>) -> Details {
     clear_last_error(&code);
     let mut details = Details::of_call(code.kind, What::NotCalled, site);
-    let has_driver = driver::LIBRARY.adopt().is_some();
-    match (has_driver && runs_in_a_context(site))
-        .then(Context::current)
-        .flatten()
-    {
-        Some(context) => examine(context, &code, site, &mut details),
-        None => installation::explain(&mut code, &mut details),
+    if code.uses_context {
+        let has_driver = driver::LIBRARY.adopt().is_some();
+        match (has_driver && runs_in_a_context(site))
+            .then(Context::current)
+            .flatten()
+        {
+            Some(context) => examine(context, &code, site, &mut details),
+            None => installation::explain(&mut code, &mut details),
+        }
     }
     // The queries above write to the log too, and must not pass for a later call's lines.
     driver_log::clear();
@@ -52,7 +54,10 @@ fn runs_in_a_context(site: &Site) -> bool {
 
 fn examine(context: Context, code: &Code, site: &Site, details: &mut Details) {
     details.gpu = query::gpu();
-    details.cause = fault::of_current(context, site);
+    // No fault makes a device's number wrong.
+    if core_number(code) != Some(cudaError_t::cudaErrorInvalidDevice.0) {
+        details.cause = fault::of_current(context, site);
+    }
     if details.cause.is_some() {
         details.kind = ErrorKind::DeviceFault;
         return;
@@ -66,7 +71,7 @@ fn examine(context: Context, code: &Code, site: &Site, details: &mut Details) {
     }
     let Some(gpu) = &mut details.gpu else { return };
     if code.kind == ErrorKind::OutOfMemory || code.may_hide_out_of_memory {
-        gpu.memory = query::memory();
+        gpu.memory = query::memory().ok();
         let nearly_full = gpu.memory.is_some_and(|memory| memory.free < NEARLY_FULL);
         if nearly_full && code.kind != ErrorKind::OutOfMemory {
             details.kind = ErrorKind::OutOfMemory;

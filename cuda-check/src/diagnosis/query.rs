@@ -1,23 +1,42 @@
 //! Questions to the driver that do not wait, create a context or disturb a capture.
 
 use cuda_check_sys::cudart::cudaError_t;
-use cuda_check_sys::driver::{self, CUdevice, CUdevice_attribute, CUlimit};
+use cuda_check_sys::driver::{self, CUdevice, CUdevice_attribute, CUlimit, CUresult};
+use cuda_check_sys::{ErrorKind, Status};
 
-use super::context::{Refusal, ask};
+use super::context::{Context, Refusal, ask};
 use crate::error::{Gpu, Memory};
 
-/// The fault that ended the current context, if it is lost.
+/// The answers that speak of a context's life cycle: no driver, shutting down, none current, destroyed.
+const LIFE_CYCLE: [i32; 4] = [3, 4, 201, 709];
+
+/// The fault that ended the current context, if it is lost. The runtime numbers such statuses as
+/// the driver does, and has the names that people know.
 pub(crate) fn fault() -> Option<cudaError_t> {
-    let mut limit = 0;
-    // SAFETY: `limit` is valid for a write.
-    unsafe {
-        ask!(driver::cuCtxGetLimit(
-            &mut limit,
-            CUlimit::CU_LIMIT_STACK_SIZE
-        ))
+    let answer = stack_limit().err()?.status()?;
+    if LIFE_CYCLE.contains(&answer.0) {
+        return None;
     }
-    .err()?
-    .fault()
+    // A lost context gives its one answer to everything, while the driver itself goes on working.
+    let is_repeated = || {
+        let again = match answer.kind() {
+            // This may be about the question, so another is asked.
+            ErrorKind::InvalidArgument | ErrorKind::Unsupported => memory().err(),
+            _ => stack_limit().err(),
+        };
+        again.and_then(|it| it.status()) == Some(answer) && Context::current().is_some()
+    };
+    (answer.is_sticky() || is_repeated()).then_some(cudaError_t(answer.0))
+}
+
+/// Whether a call in the current context gave `status` because that context is lost.
+pub(crate) fn is_from_a_loss(status: CUresult) -> bool {
+    status.is_sticky() || fault().is_some()
+}
+
+fn stack_limit() -> Result<(), Refusal> {
+    // SAFETY: the output is valid for a write.
+    unsafe { ask!(driver::cuCtxGetLimit(&mut 0, CUlimit::CU_LIMIT_STACK_SIZE)) }
 }
 
 /// The device of the current context.
@@ -88,9 +107,9 @@ fn pci_bus_id(device: CUdevice) -> Result<String, Refusal> {
 }
 
 /// The memory of the current context's device.
-pub(super) fn memory() -> Option<Memory> {
+pub(super) fn memory() -> Result<Memory, Refusal> {
     let (mut free, mut total) = (0, 0);
     // SAFETY: both are valid for a write.
-    unsafe { ask!(driver::cuMemGetInfo(&mut free, &mut total)) }.ok()?;
-    Some(Memory { free, total })
+    unsafe { ask!(driver::cuMemGetInfo(&mut free, &mut total)) }?;
+    Ok(Memory { free, total })
 }

@@ -58,6 +58,7 @@ pub(crate) struct Code {
     pub(crate) kind: ErrorKind,
     pub(crate) sticky: bool,
     pub(crate) may_hide_out_of_memory: bool,
+    pub(crate) uses_context: bool,
     /// The library's own text, which is what people search the web for.
     pub(crate) message: Option<String>,
 }
@@ -98,6 +99,7 @@ impl Code {
             kind: status.kind(),
             sticky: status.is_sticky(),
             may_hide_out_of_memory: status.may_hide_out_of_memory(),
+            uses_context: S::USES_CONTEXT,
             message: status.library_message(),
         }
     }

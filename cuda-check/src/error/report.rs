@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
+use cuda_check_sys::__private::Printable;
+
 use super::location::function_called;
 use super::{Cause, Code, Details, Fault, Gpu, What};
 
@@ -30,7 +32,13 @@ impl Display for Details {
 
 impl fmt::Debug for Details {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        headline(self, f)?;
+        headline(
+            self,
+            &mut Folded {
+                out: f,
+                line_break: "\n",
+            },
+        )?;
         if let Some(call) = &self.call {
             row(f, "call", call)?;
         }
@@ -191,7 +199,7 @@ pub(super) fn row(f: &mut Formatter<'_>, heading: &str, text: &dyn Display) -> f
     )
 }
 
-/// Replaces the line breaks in text that came from elsewhere.
+/// Replaces the line breaks in text that came from elsewhere, and escapes its control characters.
 struct Folded<'a> {
     out: &'a mut dyn Write,
     line_break: &'static str,
@@ -202,7 +210,8 @@ impl Write for Folded<'_> {
         text.chars().try_for_each(|character| match character {
             '\n' => self.out.write_str(self.line_break),
             '\r' => Ok(()),
-            _ => self.out.write_char(character),
+            '\t' => self.out.write_char(character),
+            _ => write!(self.out, "{}", Printable(character)),
         })
     }
 }

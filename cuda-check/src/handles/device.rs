@@ -212,7 +212,12 @@ impl Device {
         stream::synchronize_all(self.context(at)?, at)
     }
 
-    /// Destroys all of the device's state in this process. A lost context stays lost.
+    /// Destroys the device's primary context, with its streams, events, modules and plain
+    /// allocations. A lost context stays lost.
+    ///
+    /// It does not free memory that came from a pool, as a [`DeviceBuffer`](crate::DeviceBuffer)'s
+    /// does on any device that has pools. Drop the buffers first: the memory of one that is alive
+    /// now stays allocated until the process ends.
     ///
     /// # Safety
     ///

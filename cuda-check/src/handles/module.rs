@@ -39,6 +39,12 @@ unsafe impl Sync for RawModule {}
 impl Module {
     /// Compiles PTX for `device` and loads it. Nothing in it runs until a kernel is launched.
     ///
+    /// # PTX must be trusted
+    ///
+    /// PTX is code, and the driver compiles it inside this process. That compiler is not built for
+    /// hostile text: a constant expression that overflows a division ends the process with SIGFPE.
+    /// Pass only PTX that you would link into your program. To try any other, use another process.
+    ///
     /// # Errors
     ///
     /// If the text is not PTX that this driver and device can use. The report has the compiler's

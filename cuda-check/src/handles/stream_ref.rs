@@ -232,7 +232,10 @@ impl<'a> StreamRef<'a> {
 /// our question.
 #[cold]
 fn unless_lost(refusal: Refusal, at: Caller) -> Result<()> {
-    if refusal.fault().is_some() {
+    if refusal
+        .status()
+        .is_some_and(crate::diagnosis::query::is_from_a_loss)
+    {
         Ok(())
     } else {
         Err(refusal.at(at))

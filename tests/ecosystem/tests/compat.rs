@@ -5,9 +5,13 @@
 
 use cuda_check::sys::cudart;
 use cuda_check::{Device, DeviceBuffer, Error, ErrorKind, LaunchConfig, Module, Stream, check};
-use cuda_check_tests::json::assert_released_fields;
 use cuda_check_tests::simulator::{KERNELS, Setup};
 use serde_json::to_value;
+
+use self::fields::assert_released_fields;
+
+#[path = "../../suites/compat/fields.rs"]
+mod fields;
 
 const FIELDS: &str = r#"
     .message                              string

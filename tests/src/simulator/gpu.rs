@@ -81,6 +81,11 @@ impl Gpu {
         command(&format!("step {} {entries}", stream.addr()));
     }
 
+    /// Makes a stream pass for one that `cuGreenCtxStreamCreate` made.
+    pub fn make_green<T>(&self, stream: *mut T) {
+        command(&format!("green {}", stream.addr()));
+    }
+
     /// The entries that are queued and have not run.
     pub fn pending(&self) -> u64 {
         number("pending")

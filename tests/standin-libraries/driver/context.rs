@@ -12,6 +12,8 @@ const FIRST_HANDLE: usize = 0x4000_0000;
 pub struct Context {
     pub active: bool,
     pub ever_created: bool,
+    /// A reset keeps the handle, and changes this.
+    pub id: usize,
     /// References that the program holds.
     pub retains: u64,
     /// A toolkit library holds a reference, which it never gives up.
@@ -71,11 +73,14 @@ impl Machine {
     }
 
     pub fn activate(&mut self, device: usize) -> Answer<&mut Context> {
+        let id = self.fresh();
         let context = &mut self.contexts[device];
         if !context.active && context.fault.is_some() {
             return Err(46.into());
         }
-        context.active = true;
+        if !std::mem::replace(&mut context.active, true) {
+            context.id = id;
+        }
         context.ever_created = true;
         Ok(context)
     }
@@ -100,9 +105,9 @@ impl Machine {
         self.modules.retain(|_, owner| *owner != device);
         self.functions
             .retain(|_, function| function.device != device);
-        self.memory.forget(device);
+        let pooled = self.memory.forget(device);
         let context = &mut self.contexts[device];
-        (context.active, context.used_bytes) = (false, 0);
+        (context.active, context.used_bytes) = (false, pooled);
     }
 
     fn context(&self, context: usize) -> Answer<usize> {
@@ -192,6 +197,26 @@ extern "C" fn cuCtxPopCurrent_v2(context: Out<usize>) -> i32 {
 extern "C" fn cuCtxGetDevice(device: Out<i32>) -> i32 {
     call("cuCtxGetDevice", |_| {
         Ok(device.set(top().ok_or(201)? as i32)?)
+    })
+}
+
+#[cfg(not(before_12_0))]
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxGetId(context: usize, id: Out<usize>) -> i32 {
+    call("cuCtxGetId", |machine| {
+        match &machine.contexts[machine.context(context)?] {
+            Context { active: false, .. } => Err(709.into()),
+            context => Ok(id.set(context.id)?),
+        }
+    })
+}
+
+/// A green context is not simulated apart: it stands for its device's primary context.
+#[cfg(not(before_12_4))]
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxFromGreenCtx(context: Out<usize>, green: usize) -> i32 {
+    call("cuCtxFromGreenCtx", |machine| {
+        Ok(context.set(handle(machine.context(green)?))?)
     })
 }
 

@@ -83,6 +83,7 @@ impl Machine {
                 let id = self.streams[&number(stream)];
                 (0..number::<usize>(entries)).for_each(|_| self.step(id));
             }
+            ["green", stream] => self.queue(self.streams[&number(stream)]).green = true,
             ["shut-down"] => GONE.store(4, Ordering::Relaxed),
             _ => panic!("the stand-in driver has no command {words:?}"),
         }

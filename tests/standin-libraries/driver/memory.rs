@@ -44,9 +44,12 @@ impl Memory {
             .filter(|&room| reachable && room > 0)
     }
 
-    /// Drops what a destroyed context owned.
-    pub fn forget(&mut self, device: usize) {
-        self.blocks.retain(|_, block| block.device != device);
+    /// Drops what a destroyed context owned, and gives the bytes that outlive it: those of its pools.
+    pub fn forget(&mut self, device: usize) -> usize {
+        self.blocks
+            .retain(|_, block| block.device != device || block.pooled);
+        let left = self.blocks.values().filter(|block| block.device == device);
+        left.map(|block| block.bytes).sum()
     }
 
     fn owner(&self, address: usize, place: Place) -> Answer<usize> {

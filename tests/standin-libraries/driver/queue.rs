@@ -41,6 +41,8 @@ pub struct Queue {
     /// Takes turns with the legacy stream.
     pub blocking: bool,
     pub legacy: bool,
+    /// It is a green context's.
+    pub green: bool,
     /// The stream is gone, but its work goes on.
     pub destroyed: bool,
     pub capture: Option<Capture>,

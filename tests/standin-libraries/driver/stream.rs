@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::abi::Out;
+use crate::abi::{Out, VERSION};
 use crate::calls::{call, release_call};
 use crate::context;
 use crate::machine::{Answer, Machine, explained};
@@ -126,7 +126,24 @@ extern "C" fn cuStreamSynchronize(stream: usize) -> i32 {
 extern "C" fn cuStreamGetCtx(stream: usize, context: Out<usize>) -> i32 {
     call("cuStreamGetCtx", |machine| {
         let id = machine.stream(stream)?;
+        if machine.queues[&id].green && VERSION < 13000 {
+            return Err(801.into());
+        }
         Ok(context.set(context::handle(machine.queues[&id].device))?)
+    })
+}
+
+#[cfg(not(before_12_4))]
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamGetCtx_v2(stream: usize, context: Out<usize>, green: Out<usize>) -> i32 {
+    call("cuStreamGetCtx_v2", |machine| {
+        let id = machine.stream(stream)?;
+        let (queue, handle) = (
+            &machine.queues[&id],
+            context::handle(machine.queues[&id].device),
+        );
+        green.set(if queue.green { handle } else { 0 })?;
+        Ok(context.set(handle)?)
     })
 }
 

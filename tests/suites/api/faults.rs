@@ -6,7 +6,9 @@ use cuda_check::sys::cublas::cublasStatus_t;
 use cuda_check::sys::cudart::cudaError_t;
 use cuda_check::sys::cufft::cufftResult;
 use cuda_check::sys::driver::CUresult;
-use cuda_check::{Device, DeviceBuffer, Error, ErrorKind, Module, Result, check, check_sync};
+use cuda_check::{
+    Device, DeviceBuffer, Error, ErrorKind, Module, Result, Status, check, check_sync,
+};
 use cuda_check_tests::simulator::Setup;
 
 use crate::raw::{self, Queue, TOO_MUCH, code};
@@ -196,6 +198,106 @@ fn harmless_failures_invent_no_fault_and_the_program_goes_on() {
         }
         handles.exercise().unwrap();
         check_sync!().unwrap();
+    });
+}
+
+#[test]
+fn a_context_is_believed_whatever_code_it_answers_to_everything() {
+    const CODES: [i32; 6] = [214, 220, 911, 999, 801, 12345];
+    let setups: Vec<_> = ["fast", "trace"]
+        .into_iter()
+        .flat_map(|mode| vec![in_mode(mode); CODES.len()])
+        .collect();
+    Setup::run_each(&setups, |gpu, case| {
+        let (code, mut handles) = (CODES[case % CODES.len()], Handles::on(&stream_on(0)));
+        gpu.fault(0, code);
+        let error = handles.blas.scal(2.0, &mut handles.buffer).unwrap_err();
+        assert_eq!(
+            (number(&error), fault(&error)),
+            (13, Some(code)),
+            "{error:#}"
+        );
+        assert_eq!(
+            (error.kind(), error.is_sticky()),
+            (ErrorKind::DeviceFault, true)
+        );
+        assert_has(&rows(&error, "help").concat(), &["restart the process"]);
+    });
+}
+
+#[test]
+fn an_answer_about_the_life_cycle_or_the_question_is_no_fault() {
+    Setup::new().run(|gpu| {
+        raw::start();
+        for code in [3, 4, 201, 709, 1, 215, 801] {
+            gpu.fail_always("cuCtxGetLimit", code);
+            let error = check!(cublasStatus_t(13)).unwrap_err();
+            assert_eq!((fault(&error), error.is_sticky()), (None, false), "{code}");
+            gpu.stop_failing();
+        }
+    });
+}
+
+#[test]
+fn an_external_devices_failure_is_harmless_while_the_context_works() {
+    Setup::new().run(|gpu| {
+        let stream = stream_on(0);
+        gpu.fail_once("cuStreamSynchronize", 911);
+        let error = stream.synchronize().unwrap_err();
+        assert_eq!(
+            (number(&error), error.kind(), error.is_sticky()),
+            (911, ErrorKind::Other, false)
+        );
+        assert!(!format!("{error:#}").contains("restart"), "{error:#}");
+        stream.synchronize().unwrap();
+    });
+}
+
+#[test]
+fn a_wrong_device_number_is_not_blamed_on_a_lost_context() {
+    Setup::new().run(|gpu| {
+        raw::start();
+        gpu.fault(0, 700);
+        let error = check!(raw::set_device(7)).unwrap_err();
+        assert_eq!(
+            (error.kind(), fault(&error)),
+            (ErrorKind::InvalidArgument, None)
+        );
+    });
+}
+
+#[test]
+fn a_library_that_uses_no_context_is_not_blamed_on_the_gpu() {
+    #[derive(Clone, Copy)]
+    struct Compiler(i32);
+
+    impl Status for Compiler {
+        const LIBRARY: &'static str = "nvrtc";
+        const USES_CONTEXT: bool = false;
+
+        fn code(self) -> i32 {
+            self.0
+        }
+
+        fn from_code(code: i32) -> Self {
+            Self(code)
+        }
+
+        fn is_success(self) -> bool {
+            self.0 == 0
+        }
+    }
+
+    Setup::new().run(|gpu| {
+        raw::start();
+        gpu.fault(0, 700);
+        let (result, calls) = gpu.calls_of(|| check!(Compiler(6)));
+        let error = result.unwrap_err();
+        assert_eq!(
+            (error.kind(), fault(&error), calls),
+            (ErrorKind::Other, None, vec![])
+        );
+        assert!(!format!("{:#}", check!(raw::malloc(8)).unwrap_err()).contains("first seen"));
     });
 }
 

@@ -21,6 +21,7 @@ mod kernels;
 mod modes;
 mod release;
 mod reporting;
+mod reset;
 mod simulation;
 mod streams;
 mod trace;

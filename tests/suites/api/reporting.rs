@@ -280,3 +280,35 @@ fn a_machine_without_a_device_is_unavailable() {
         assert_snapshot("no_device", &probe().unwrap_err());
     });
 }
+
+#[test]
+fn control_characters_in_labels_messages_and_names_are_shown_as_text() {
+    const TEXT: &str = "a\x1b]0;b\x07\u{9b}\u{202e}";
+    Setup::new().run(|_| {
+        let module = cuda_check::Module::from_ptx(
+            stream_on(0).device(),
+            cuda_check_tests::simulator::KERNELS,
+        )
+        .unwrap();
+        // SAFETY: the function is the module's.
+        let kernel = unsafe {
+            cuda_check::Kernel::from_raw(module.kernel("trap").unwrap().as_raw(), &module, TEXT)
+        };
+        cuda_check::set_mode(cuda_check::Mode::Sync);
+        for error in [
+            check!(raw::set_device(9), "{TEXT}").unwrap_err(),
+            cuda_check::Error::new(ErrorKind::Other, TEXT),
+            crate::support::launch(&kernel.unwrap(), &stream_on(0), 1).unwrap_err(),
+        ] {
+            for shown in [error.to_string(), format!("{error:#}")] {
+                assert_has(&shown, &[r"a\u{1b}]0;b\u{7}\u{9b}\u{202e}"]);
+                assert!(
+                    shown
+                        .chars()
+                        .all(|it| it == '\n' || it == ' ' || it.is_ascii_graphic()),
+                    "{shown:?}"
+                );
+            }
+        }
+    });
+}

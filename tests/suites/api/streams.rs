@@ -191,3 +191,21 @@ fn streams_and_buffers_need_only_the_driver() {
         assert_has(&format!("{error:#}"), &["libcublas.so.13"]);
     });
 }
+
+#[test]
+fn a_green_contexts_stream_is_accepted_by_drivers_of_either_major() {
+    let setups = [Setup::new().driver(12, 9).without_toolkit(), Setup::new()];
+    Setup::run_each(&setups, |gpu, _| {
+        let raw = stream_on(0).into_raw();
+        gpu.make_green(raw);
+        // SAFETY: the stream was given up above.
+        let stream = unsafe { Stream::from_raw(raw) }.unwrap();
+        assert_eq!(
+            cuda_check::DeviceBuffer::from_host(&stream, &[7_u8])
+                .unwrap()
+                .to_vec()
+                .unwrap(),
+            [7]
+        );
+    });
+}

@@ -58,3 +58,34 @@ fn colour_is_for_terminals_without_no_color() {
     let piped = Run::of(cuda_check(&["explain", "700", "bogus"]).env("TERM", "xterm"));
     assert!(!(piped.out + &piped.err).contains('\x1b'));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn control_characters_in_variables_and_arguments_are_shown_as_text() {
+    const TEXT: &str = "/a\x1b]0;b\x07\r\x7f\u{9b}\u{202e}";
+    let commands: [&[&str]; 6] = [
+        &["doctor"],
+        &["doctor", "--json"],
+        &["explain", TEXT],
+        &["explain", "--library", TEXT, "1"],
+        &["doctor", TEXT],
+        &[TEXT],
+    ];
+    for arguments in commands {
+        let mut command = cuda_check(arguments);
+        // Without colours, escape sequences would be filtered out along with the styles.
+        command.env("CLICOLOR_FORCE", "1");
+        command.envs(["CUDA_HOME", "CUDA_CHECK_PATH", "CUDA_CHECK_MODE"].map(|name| (name, TEXT)));
+        let run = Run::of(&mut command);
+        if arguments.contains(&"--json") {
+            assert_eq!(run.json()["environment"]["CUDA_HOME"], TEXT);
+        }
+        let text = (run.out + &run.err).replace("\x1b[", "");
+        assert!(text.contains("]0;b"), "{text:?}");
+        assert!(
+            text.chars()
+                .all(|it| it == '\n' || it == ' ' || it.is_ascii_graphic()),
+            "{text:?}"
+        );
+    }
+}

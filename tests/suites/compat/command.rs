@@ -2,9 +2,10 @@
 
 use std::process::Command;
 
-use cuda_check_tests::json::assert_released_fields;
 use cuda_check_tests::simulator::Setup;
 use serde_json::Value;
+
+use crate::fields::assert_released_fields;
 
 fn json_of(setup: &Setup, arguments: &str, exit_code: i32) -> Value {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cuda-check-under-test"));

@@ -5,6 +5,7 @@
 
 mod command;
 mod declarations;
+mod fields;
 mod macros;
 
 fn a_line_of_main() -> &'static std::panic::Location<'static> {

@@ -18,7 +18,8 @@ Every code of CUDA 11.8 to 13.5, as `Status` and [`cuda-check explain`](command.
 
 The kind is the `ErrorKind` that the code alone stands for. An `Error` may have another, when it
 found the cause behind the code. A code of kind `DeviceFault` is sticky: the context is lost, and
-only a new process recovers. A number that is not listed is an ordinary error of kind `Other`.
+only a new process recovers. A few others, such as 214, 220 and 911, may come with a lost context
+or without; an `Error` asks the context. A number that is not listed is of kind `Other`.
 ";
 
 fn section<S: Status>() -> String {

@@ -112,10 +112,8 @@ fn the_drivers_hints_name_no_runtime_function() {
 }
 
 #[test]
-fn only_the_thirteen_fatal_codes_are_sticky() {
-    let fatal = [
-        226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911,
-    ];
+fn only_the_twelve_codes_that_are_always_fatal_are_sticky() {
+    let fatal = [226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810];
     assert_eq!(codes_where(cudaError_t::is_sticky), fatal);
     assert_eq!(codes_where(CUresult::is_sticky), fatal);
     assert_eq!(codes_where(cufftResult::is_sticky), []);

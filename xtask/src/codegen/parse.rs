@@ -131,9 +131,12 @@ fn variants(block: &syn::ItemImpl) -> Result<BTreeMap<String, i32>> {
     variants.collect()
 }
 
+/// A later form keeps its symbol's name where the plain one is taken.
 fn without_version_suffix((name, item): (String, Item)) -> (String, Item) {
     match (name.rsplit_once("_v"), &item) {
-        (Some((plain, _)), Item::Function(_)) => (plain.to_owned(), item),
+        (Some((plain, _)), Item::Function(_)) if !DRIVER_SYMBOLS.contains(&plain) => {
+            (plain.to_owned(), item)
+        }
         _ => (name, item),
     }
 }

@@ -4,7 +4,7 @@ use core::ffi::{c_char, c_int, c_uchar, c_uint, c_ulonglong, c_ushort, c_void};
 
 use super::{
     CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUfunction_attribute, CUgraph, CUgraphNode, CUgraphNodeType, CUjit_option, CUlimit,
+    CUfunction_attribute, CUgraph, CUgraphNode, CUgraphNodeType, CUgreenCtx, CUjit_option, CUlimit,
     CUlogsCallback, CUlogsCallbackHandle, CUmodule, CUpointer_attribute, CUresult, CUstream,
     CUstreamCaptureMode, CUstreamCaptureStatus, cuuint32_t,
 };
@@ -13,8 +13,10 @@ crate::functions! {
     crate::driver::LIBRARY;
     pub fn cuCtxCreate(pctx: *mut CUcontext, flags: c_uint, dev: CUdevice) -> CUresult as "cuCtxCreate_v2";
     pub fn cuCtxDestroy(ctx: CUcontext) -> CUresult as "cuCtxDestroy_v2";
+    pub fn cuCtxFromGreenCtx(pContext: *mut CUcontext, hCtx: CUgreenCtx) -> CUresult;
     pub fn cuCtxGetCurrent(pctx: *mut CUcontext) -> CUresult;
     pub fn cuCtxGetDevice(device: *mut CUdevice) -> CUresult;
+    pub fn cuCtxGetId(ctx: CUcontext, ctxId: *mut c_ulonglong) -> CUresult;
     pub fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> CUresult;
     pub fn cuCtxPopCurrent(pctx: *mut CUcontext) -> CUresult as "cuCtxPopCurrent_v2";
     pub fn cuCtxPushCurrent(ctx: CUcontext) -> CUresult as "cuCtxPushCurrent_v2";
@@ -75,6 +77,7 @@ crate::functions! {
     pub fn cuStreamDestroy(hStream: CUstream) -> CUresult as "cuStreamDestroy_v2";
     pub fn cuStreamEndCapture(hStream: CUstream, phGraph: *mut CUgraph) -> CUresult;
     pub fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> CUresult;
+    pub fn cuStreamGetCtx_v2(hStream: CUstream, pCtx: *mut CUcontext, pGreenCtx: *mut CUgreenCtx) -> CUresult;
     pub fn cuStreamGetId(hStream: CUstream, streamId: *mut c_ulonglong) -> CUresult;
     pub fn cuStreamIsCapturing(hStream: CUstream, captureStatus: *mut CUstreamCaptureStatus) -> CUresult;
     pub fn cuStreamQuery(hStream: CUstream) -> CUresult;

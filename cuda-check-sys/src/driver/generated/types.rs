@@ -25,6 +25,7 @@ pub type CUevent = *mut CUevent_st;
 pub type CUfunction = *mut CUfunc_st;
 pub type CUgraph = *mut CUgraph_st;
 pub type CUgraphNode = *mut CUgraphNode_st;
+pub type CUgreenCtx = *mut CUgreenCtx_st;
 pub type CUlogsCallback = Option<
     unsafe extern "C" fn(
         data: *mut c_void,
@@ -40,6 +41,7 @@ pub type cuuint32_t = u32;
 
 crate::declare::opaque! {
     CUctx_st,
+    CUgreenCtx_st,
     CUmod_st,
 }
 

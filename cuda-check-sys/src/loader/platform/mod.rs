@@ -26,10 +26,10 @@ mod native;
 #[path = "unsupported.rs"]
 mod native;
 
+pub use native::ForkDelay;
 pub(super) use native::{
-    Contents, Module, inspect, obstacle, refuse_traps, wait_for_system_loader,
+    Contents, Module, inspect, obstacle, pin_own_module, refuse_traps, wait_for_system_loader,
 };
-pub use native::{ForkDelay, pin_own_module};
 
 /// The machine that this process runs on.
 pub(super) struct Machine;

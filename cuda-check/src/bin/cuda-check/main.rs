@@ -26,8 +26,19 @@ enum Command {
     Explain(explain::Arguments),
 }
 
+/// clap repeats a wrong argument as it is, so the complaint is made about an escaped copy.
+fn arguments() -> Arguments {
+    Arguments::try_parse().unwrap_or_else(|error| {
+        let escaped = std::env::args_os().map(|it| output::Printable(it.display()).to_string());
+        Arguments::try_parse_from(escaped)
+            .err()
+            .unwrap_or(error)
+            .exit()
+    })
+}
+
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let outcome = match arguments().command {
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
     };

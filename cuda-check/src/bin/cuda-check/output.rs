@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use cuda_check::sys::__private::is_unprintable;
 use serde::Serialize;
+
+pub use cuda_check::sys::__private::Printable;
 
 pub const STRONG: Style = Style::new().bold();
 pub const LABEL: Style = AnsiColor::Cyan.on_default();
@@ -26,7 +29,19 @@ pub fn print(text: impl Display) -> io::Result<bool> {
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<bool> {
-    print(serde_json::to_string_pretty(value)? + "\n")
+    print(json(value)?)
+}
+
+/// JSON's own rules escape only the first 32 control characters. This escapes them all.
+pub fn json(value: &impl Serialize) -> io::Result<String> {
+    let mut text = String::new();
+    for character in serde_json::to_string_pretty(value)?.chars().chain(['\n']) {
+        match character != '\n' && is_unprintable(character) {
+            true => text += &format!("\\u{:04x}", u32::from(character)),
+            false => text.push(character),
+        }
+    }
+    Ok(text)
 }
 
 pub fn complain(message: impl Display) {

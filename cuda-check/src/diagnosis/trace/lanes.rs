@@ -72,7 +72,13 @@ impl Key {
         // SAFETY: the holder keeps the stream alive, and `id` is valid for a write.
         let identity = match unsafe { ask!(driver::cuStreamGetId(queue.stream, &mut id)) } {
             Ok(()) => Identity::Driver(id),
-            Err(refusal) if refusal.fault().is_some() => return None,
+            Err(refusal)
+                if refusal
+                    .status()
+                    .is_some_and(crate::diagnosis::query::is_from_a_loss) =>
+            {
+                return None;
+            }
             Err(_) if queue.stream == driver::CU_STREAM_PER_THREAD => THREAD
                 .try_with(|byte| Identity::Thread(ptr::from_ref(byte).addr()))
                 .unwrap_or(Identity::Unknown),

@@ -105,7 +105,8 @@ impl<T: Precision> Plan<'_, R2C<T>> {
 }
 
 impl<T: Precision> Plan<'_, C2R<T>> {
-    /// Queues the transform. cuFFT may overwrite the input, which is why it is borrowed mutably.
+    /// Queues the transform of a [Hermitian](C2R) input. cuFFT may overwrite the input, which is why
+    /// it is borrowed mutably.
     ///
     /// # Errors
     ///

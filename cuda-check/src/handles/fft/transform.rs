@@ -56,6 +56,11 @@ transforms! {
     #[doc(alias = "CUFFT_R2C", alias = "CUFFT_D2Z")]
     R2C: T => Complex<T>, CUFFT_R2C or CUFFT_D2Z;
     /// Complex to real, the inverse of [`R2C`]. The plan has the dimensions of the real side.
+    ///
+    /// The input must be Hermitian, as the output of [`R2C`] is: the element at frequency `k` is the
+    /// conjugate of the one at `-k`. In one dimension that means that the first element is real, and
+    /// so is the last if the length is even. For any other input the values of the output are
+    /// unspecified, and may differ between sizes and versions of cuFFT.
     #[doc(alias = "CUFFT_C2R", alias = "CUFFT_Z2D")]
     C2R: Complex<T> => T, CUFFT_C2R or CUFFT_Z2D;
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use super::Report;
 use super::devices::{Gpu, Outcome};
 use super::installation::{Installation, Library};
-use crate::output::{BAD, GOOD, STRONG};
+use crate::output::{BAD, GOOD, Printable, STRONG};
 
 /// All that follows the installation: the devices and what to fix.
 pub struct Findings<'a>(pub &'a Report);
@@ -14,7 +14,7 @@ impl Display for Installation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "cuda-check {} on {}", self.version, self.platform)?;
         if let Some(release) = &self.kernel_module {
-            write!(f, ", NVIDIA kernel module {release}")?;
+            write!(f, ", NVIDIA kernel module {}", Printable(release))?;
         }
         writeln!(f)?;
         heading(f, "Libraries")?;
@@ -27,7 +27,7 @@ impl Display for Installation {
         }
         self.environment
             .iter()
-            .try_for_each(|(name, value)| writeln!(f, "  {name}={value}"))
+            .try_for_each(|(name, value)| writeln!(f, "  {name}={}", Printable(value)))
     }
 }
 
@@ -41,7 +41,7 @@ impl Display for Library {
                 Some(major) => writeln!(f, "{GOOD}version {version}{GOOD:#}, of CUDA {major}")?,
                 None => writeln!(f, "{GOOD}for CUDA up to {version}{GOOD:#}")?,
             }
-            writeln!(f, "{INDENT}{path} ({source})")?;
+            writeln!(f, "{INDENT}{} ({source})", Printable(path))?;
         } else {
             writeln!(f, "{BAD}not loaded{BAD:#}")?;
         }
@@ -53,7 +53,7 @@ impl Display for Library {
         for place in &self.passed_over {
             write!(f, "{INDENT}{verb} {}: ", place.source)?;
             if let Some(path) = &place.path {
-                write!(f, "{path} ")?;
+                write!(f, "{} ", Printable(path))?;
             }
             writeln!(f, "{}", place.reason)?;
         }
@@ -76,11 +76,15 @@ impl Display for Findings<'_> {
         }
         heading(f, "To fix, in this order")?;
         for (number, problem) in (1..).zip(problems) {
-            writeln!(f, "{number:>3}. {BAD}{}{BAD:#}", problem.summary)?;
+            writeln!(
+                f,
+                "{number:>3}. {BAD}{}{BAD:#}",
+                Printable(&problem.summary)
+            )?;
             problem
                 .help
                 .lines()
-                .try_for_each(|line| writeln!(f, "     {line}"))?;
+                .try_for_each(|line| writeln!(f, "     {}", Printable(line)))?;
         }
         Ok(())
     }
@@ -92,7 +96,7 @@ impl Display for Gpu {
             f,
             "{:>3}: {}",
             self.ordinal,
-            self.name.as_deref().unwrap_or("unknown")
+            Printable(self.name.as_deref().unwrap_or("unknown"))
         )?;
         if let Some(capability) = &self.capability {
             write!(f, ", capability {capability}")?;
