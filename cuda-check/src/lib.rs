@@ -52,6 +52,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod checks;
+mod context;
 mod diagnosis;
 #[forbid(unsafe_code)]
 mod error;

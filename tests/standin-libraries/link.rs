@@ -4,12 +4,50 @@
 
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::abi::{Job, Name, VERSION};
 
 unsafe extern "C" {
     fn dlopen(file: *const c_char, flags: c_int) -> *mut c_void;
     fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void;
+    safe fn atexit(handler: extern "C" fn()) -> c_int;
+    safe fn raise(signal: c_int) -> c_int;
+}
+
+static IS_TORN_DOWN: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static IS_EXITING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Like the real libraries, this one makes state on a function's first call that an exit handler
+/// destroys. Another thread's call, during or after that, is a segmentation fault.
+fn with_state_destroyed_at_exit<T>(name: &'static str, body: impl FnOnce() -> T) -> T {
+    extern "C" fn tear_down() {
+        IS_EXITING.set(true);
+        // The real destructors take their time too.
+        if !IS_TORN_DOWN.swap(true, Ordering::SeqCst)
+            && std::env::var_os("CUDA_STANDIN_SLOW_EXIT").is_some()
+        {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+    }
+    static CALLED: std::sync::Mutex<Vec<&str>> = std::sync::Mutex::new(Vec::new());
+    let mut called = CALLED.lock().unwrap();
+    if !called.contains(&name) {
+        called.push(name);
+        atexit(tear_down);
+    }
+    drop(called);
+    let result = body();
+    if IS_TORN_DOWN.load(Ordering::SeqCst) && !IS_EXITING.get() {
+        const SIGSEGV: c_int = 11;
+        // Rust's own handler lets the first one pass.
+        raise(SIGSEGV);
+        raise(SIGSEGV);
+    }
+    result
 }
 
 /// The address of one of the stand-in driver's symbols, whose name ends in a NUL.
@@ -51,8 +89,8 @@ pub fn call(name: &'static str, generic: i32, body: impl FnOnce() -> Result<(), 
     if symbol("standinEnter\0").is_none() {
         return body().err().unwrap_or(0);
     }
-    let result =
-        driver!(standinEnter(Name::new(name) => Name, generic => i32)).and_then(|()| body());
+    let result = driver!(standinEnter(Name::new(name) => Name, generic => i32))
+        .and_then(|()| with_state_destroyed_at_exit(name, body));
     let _ = driver!(standinLeave());
     result.err().unwrap_or(0)
 }

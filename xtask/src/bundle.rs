@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use crate::fetch::{Cache, entries};
 use crate::manifest::{DRIVER_SYMBOLS, TOOLKITS};
 use crate::shell;
-use crate::workspace::{self, ANY_CUDA, Artifacts, GPU_TEST, Package, Target};
+use crate::workspace::{self, ANY_CUDA, Artifacts, BUSY_EXIT, GPU_TEST, Package, Target};
 
 /// A target, and the bundle's folder for it.
 struct Part<'a> {
@@ -69,11 +69,13 @@ fn select<'a>(packages: &'a [Package], names: &[&str]) -> Result<Vec<Part<'a>>> 
                 "example" if target.name == ANY_CUDA => "bin",
                 "example" if is_linked => "examples",
                 "test" if target.name == GPU_TEST || is_named => "tests",
-                "bin" if package.is_published || is_named => "bin",
+                "bin" if package.is_published || is_named || target.name == BUSY_EXIT => "bin",
                 "bench" => "benches",
                 _ => continue,
             };
-            if names.is_empty() || is_named || names.contains(&folder) {
+            let serves_the_tests =
+                target.name == BUSY_EXIT && names.iter().any(|it| ["tests", GPU_TEST].contains(it));
+            if names.is_empty() || is_named || names.contains(&folder) || serves_the_tests {
                 parts.push(Part {
                     package,
                     target,

@@ -11,6 +11,9 @@ use crate::shell;
 /// The program that shows one binary running on any CUDA, with `panic = "abort"`.
 pub const ANY_CUDA: &str = "any_cuda";
 
+/// The program that the GPU tests run to see it exit.
+pub const BUSY_EXIT: &str = "busy_exit";
+
 /// The integration test whose every test needs a GPU.
 pub const GPU_TEST: &str = "gpu";
 

@@ -18,3 +18,15 @@ macro_rules! call {
     };
 }
 pub(crate) use call;
+
+/// Gives the [`Pass`](crate::context::exit::Pass) that a call of any library but the driver needs,
+/// or an error at the user's line `$at` if the process is exiting.
+macro_rules! admit {
+    ($at:expr) => {{
+        static ENTRANCE: $crate::context::exit::Entrance = $crate::context::exit::Entrance::new();
+        ENTRANCE
+            .admit()
+            .ok_or_else(|| $crate::checks::outcome::exiting($at.into()))
+    }};
+}
+pub(crate) use admit;

@@ -11,11 +11,12 @@ use cuda_check_sys::driver::CUresult;
 use cuda_check_sys::{ErrorKind, LoadError, Status};
 
 use super::queued::Target;
+use crate::context::exit::{self, Entrance};
 use crate::diagnosis::{
     self,
     context::{Context, Refusal},
 };
-use crate::error::{Caller, Cause, Code, Details, Error, Result, Site, What};
+use crate::error::{Caller, Cause, Code, Details, Error, Location, Result, Site, What};
 
 /// What a check accepts. `Form` keeps the implementations from overlapping, and is inferred.
 #[diagnostic::on_unimplemented(
@@ -166,7 +167,21 @@ fn not_called(error: LoadError, site: &Site) -> Error {
 fn returned(status: impl Status, site: &Site, log_position: u32) -> Error {
     // Read first: asking a library for its message can start it, which writes to the log.
     let log = driver_log::since(log_position);
+    static DIAGNOSIS: Entrance = Entrance::new();
+    let Some(_pass) = DIAGNOSIS.admit() else {
+        exit::hold_back();
+        let code = Code::from_tables(status);
+        return Error::from_details(Details::of_call(code.kind, What::Returned(code), site));
+    };
     Error::from_details(diagnosis::diagnose(Code::of(status), site, log))
+}
+
+/// The error for an operation that comes after another thread has begun to exit.
+#[cold]
+pub(crate) fn exiting(location: Location) -> Error {
+    exit::hold_back();
+    let message = "the process is exiting, so this operation was not made";
+    Error::message(ErrorKind::Unavailable, message.into(), location)
 }
 
 impl Refusal {

@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use cuda_check_sys::{ErrorKind, cudart};
 
-use super::call;
+use super::{admit, call};
 use crate::error::{Error, Result};
 
 /// What [`probe`] found. Paths and versions are in each library's `LIBRARY`, such as
@@ -39,9 +39,10 @@ impl Probe {
 #[track_caller]
 #[doc(alias = "cudaGetDeviceCount")]
 pub fn probe() -> Result<Probe> {
-    let mut count = 0;
+    let (at, mut count) = (Location::caller(), 0);
+    let _pass = admit!(at)?;
     // SAFETY: `count` is valid for a write.
-    unsafe { call!(Location::caller(), cudart::cudaGetDeviceCount(&mut count)) }
+    unsafe { call!(at, cudart::cudaGetDeviceCount(&mut count)) }
         .map_err(|error| error.amend(|details| details.kind = ErrorKind::Unavailable))?;
     match usize::try_from(count) {
         Ok(devices @ 1..) => Ok(Probe { devices }),

@@ -3,9 +3,9 @@
 use cuda_check_sys::__private::driver_log;
 use cuda_check_sys::{ErrorKind, cudart, driver};
 
-use super::mode;
 use super::outcome::{Failure, Outcome, injected};
 use super::queued::Target;
+use super::{admit, mode};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::trace::Progress;
 use crate::error::{Error, Location, Result, Site};
@@ -15,6 +15,7 @@ pub fn last_error(site: &Site) -> Result<()> {
     if let Some(error) = injected(site) {
         return Err(error);
     }
+    let _pass = admit!(site.location)?;
     // SAFETY: the function takes no argument and has no precondition.
     unsafe { cudart::cudaGetLastError() }
         .split()
@@ -34,6 +35,7 @@ fn earlier(failure: impl Failure, site: &Site) -> Error {
 
 /// Waits for the current device, then reads the last error.
 pub fn sync_device(site: &Site) -> Result<()> {
+    let _pass = admit!(site.location)?;
     let traced = !mode::is_fast() && driver::LIBRARY.loaded().is_some();
     let progress = traced
         .then(Context::current)
@@ -47,6 +49,7 @@ pub fn sync_device(site: &Site) -> Result<()> {
 
 /// Waits for one stream, then reads the last error.
 pub fn sync_stream(target: Target<'_>, site: &Site) -> Result<()> {
+    let _pass = admit!(site.location)?;
     // Without a context, as for a default stream before the first call, the runtime decides.
     let queue = target.queue().ok();
     let _entered = queue

@@ -83,5 +83,6 @@ pub fn or_exit<T>(result: Result<T>, code: i32) -> T {
 #[cold]
 fn exit(error: &Error, code: i32) -> ! {
     print("error", error);
+    crate::context::exit::register();
     std::process::exit(code)
 }

@@ -89,7 +89,15 @@ pub(crate) struct Memory {
 
 impl Code {
     #[inline(never)]
-    pub(crate) fn of<S: Status>(status: S) -> Self {
+    pub(crate) fn of(status: impl Status) -> Self {
+        Self {
+            message: status.library_message(),
+            ..Self::from_tables(status)
+        }
+    }
+
+    /// All that is known without calling the library.
+    pub(crate) fn from_tables<S: Status>(status: S) -> Self {
         Self {
             library: S::LIBRARY,
             number: status.code(),
@@ -100,7 +108,7 @@ impl Code {
             sticky: status.is_sticky(),
             may_hide_out_of_memory: status.may_hide_out_of_memory(),
             uses_context: S::USES_CONTEXT,
-            message: status.library_message(),
+            message: None,
         }
     }
 }

@@ -8,15 +8,21 @@ use std::panic::Location;
 use super::release::{Idle, Owned, Resource};
 use super::stream::any_is_capturing;
 use super::{Stream, StreamRef};
+use crate::checks::admit;
+use crate::context::exit::Pass;
 use crate::diagnosis::context::Entered;
 use crate::error::{Caller, Result};
 
 /// Keeps a stream's context current on this thread, and restores the caller's when dropped.
 ///
 /// It comes from [`StreamRef::enter`]. Drop guards in the reverse of the order they were made in.
+///
+/// An exit on another thread waits for the guard, for three seconds at most, so that your library
+/// is not torn down in the middle of a call. Keep it for one operation rather than for good.
 #[must_use = "the context is current only while the guard is kept"]
 pub struct ContextGuard<'a> {
     _entered: Entered,
+    _pass: Pass,
     stream: StreamRef<'a>,
 }
 
@@ -33,8 +39,10 @@ impl<'a> StreamRef<'a> {
     #[track_caller]
     #[doc(alias = "cuCtxPushCurrent")]
     pub fn enter(self) -> Result<ContextGuard<'a>> {
+        let at = Location::caller();
         Ok(ContextGuard {
-            _entered: self.begin(Location::caller())?,
+            _pass: admit!(at)?,
+            _entered: self.begin(at)?,
             stream: self,
         })
     }
@@ -166,6 +174,7 @@ impl<T: Copy + 'static> Resource for Foreign<T> {
 
     unsafe fn release(&mut self, at: Caller) -> Result<()> {
         let waited = self.stream.as_stream_ref().complete(Ok(()), at);
+        let _pass = admit!(at)?;
         // SAFETY: the handle is owned, its context is current and its stream's work has ended.
         let destroyed = unsafe { (self.destroy)(self.raw) };
         let relocate = |error: crate::Error| error.amend(|it| it.location = Some(at.into()));

@@ -9,7 +9,7 @@ use cuda_check_sys::driver::{self, CUdevice, CUdevice_attribute};
 
 use super::release::{self, Idle};
 use super::{LaunchLimits, stream};
-use crate::checks::call;
+use crate::checks::{admit, call};
 use crate::diagnosis::context::{Context, Entered, ask};
 use crate::diagnosis::{lock, query, trace};
 use crate::error::{Caller, Error, Result};
@@ -288,6 +288,7 @@ impl Device {
         if let Some(context) = known.filter(|_| active) {
             return Ok(context);
         }
+        let _pass = admit!(at)?;
         let mut context = ptr::null_mut();
         // SAFETY: `context` is valid for a write.
         unsafe {
@@ -327,6 +328,7 @@ impl Device {
 }
 
 fn initialise(at: Caller) -> Result<()> {
+    let _pass = admit!(at)?;
     // SAFETY: 0 is the only valid argument, and the call may be repeated.
     unsafe { call!(at, driver::cuInit(0)) }
 }

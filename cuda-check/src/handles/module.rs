@@ -12,7 +12,7 @@ use super::device::enter;
 use super::release::{Idle, Owned, Resource};
 use super::stream::any_is_capturing;
 use super::{Device, Kernel, require};
-use crate::checks::call;
+use crate::checks::{admit, call};
 use crate::diagnosis::context::Context;
 use crate::error::{Caller, Error, Result};
 
@@ -101,6 +101,8 @@ impl Module {
     ///
     /// `image` is terminated text or a well-formed binary.
     unsafe fn load(device: Device, image: *const c_void, at: Caller) -> Result<Self> {
+        // The driver loads its PTX compiler as a library of its own.
+        let _pass = admit!(at)?;
         let context = device.context(at)?;
         let _entered = enter(context, at)?;
         let (mut module, mut log) = (ptr::null_mut(), vec![0_u8; JIT_LOG_BYTES + 1]);

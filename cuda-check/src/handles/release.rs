@@ -9,6 +9,7 @@ use cuda_check_sys::driver::CUresult;
 
 use crate::checks::outcome::labelled;
 use crate::checks::warning::warn;
+use crate::context::exit;
 use crate::diagnosis::context::{Context, Queue, Relaxed};
 use crate::diagnosis::lock;
 use crate::error::{Caller, Error, Result};
@@ -180,7 +181,8 @@ fn is_past_cuda(status: Option<CUresult>) -> bool {
 
 #[cold]
 fn report(error: Error, name: &str) {
-    if !is_past_cuda(error.status()) && !error.details().repeats_a_fault() {
+    let is_expected = is_past_cuda(error.status()) || exit::is_under_way_elsewhere();
+    if !is_expected && !error.details().repeats_a_fault() {
         warn(&labelled(
             error,
             format_args!("dropping {name} that was made here"),

@@ -89,6 +89,11 @@ impl Setup {
         self.command(&format!("fail {function} {code} {}", u64::MAX))
     }
 
+    /// Libraries whose destructors take a while, as the real ones' do, so that other threads meet them.
+    pub fn slow_exit(self) -> Self {
+        self.env("CUDA_STANDIN_SLOW_EXIT", "1")
+    }
+
     /// Sets a variable in the child's environment.
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));

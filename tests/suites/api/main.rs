@@ -14,6 +14,7 @@ mod capture;
 mod checks;
 mod corners;
 mod driver_log;
+mod exit;
 mod failing_calls;
 mod faults;
 mod fft;

@@ -5,6 +5,7 @@
 #![cfg(target_os = "linux")]
 
 mod endurance;
+mod exit;
 mod support;
 
 /// These need the driver and any runtime.
@@ -13,6 +14,7 @@ mod runtime {
     mod checks;
     mod driver_log;
     pub mod faults;
+    mod foreign;
     mod kernels;
     mod reset;
     mod streams;
@@ -34,4 +36,5 @@ mod tools {
     mod nvcc;
     mod pytorch;
     mod sanitizer;
+    mod sweep;
 }

@@ -5,7 +5,7 @@ use std::{fmt, ptr};
 
 use cuda_check_sys::cublas::{self, cublasHandle_t, cublasPointerMode_t};
 
-use crate::checks::call;
+use crate::checks::{admit, call};
 use crate::error::{Caller, Result};
 use crate::handles::home::{Home, Lease};
 use crate::handles::release::{Idle, Owned, Resource};
@@ -61,6 +61,7 @@ impl Handle<'static> {
             Location::caller(),
             cublasPointerMode_t::CUBLAS_POINTER_MODE_HOST,
         );
+        let _pass = admit!(at)?;
         let _entered = stream.as_stream_ref().begin(at)?;
         // SAFETY: the caller hands over a valid handle of that context.
         unsafe {
@@ -80,6 +81,7 @@ impl<'s> Handle<'s> {
     }
 
     fn make(home: Home, at: Caller) -> Result<Self> {
+        let _pass = admit!(at)?;
         let _entered = home.stream().begin(at)?;
         let mut handle = ptr::null_mut();
         // SAFETY: `handle` is valid for a write, and is then ours alone and of the current context.
@@ -150,6 +152,7 @@ impl<'s> Handle<'s> {
 ///
 /// The handle is valid and of the stream's context.
 unsafe fn set_stream(handle: cublasHandle_t, stream: StreamRef<'_>, at: Caller) -> Result<()> {
+    let _pass = admit!(at)?;
     let _entered = stream.begin(at)?;
     // SAFETY: the caller's promise; the stream is alive.
     unsafe { call!(at, cublas::cublasSetStream(handle, stream.as_raw())) }
@@ -163,7 +166,7 @@ impl Resource for RawHandle {
     }
 
     unsafe fn release(&mut self, at: Caller) -> Result<()> {
-        let handle = self.handle;
+        let (handle, _pass) = (self.handle, admit!(at)?);
         // SAFETY: the handle is owned and not used again; cuBLAS waits for its work.
         unsafe { call!(at, cublas::cublasDestroy(handle)) }
     }

@@ -2,8 +2,7 @@
 
 use std::marker::PhantomData;
 
-use cuda_check_sys::cublas::cublasOperation_t;
-
+use super::pieces::Operand;
 use super::{Scalar, int};
 use crate::error::{Caller, Result};
 use crate::handles::{DeviceSlice, DeviceSliceMut, StreamRef, require};
@@ -21,17 +20,6 @@ pub struct Matrix<'a, T> {
 /// A column-major matrix that a routine writes. The routine checks that the memory holds it.
 #[derive(Debug)]
 pub struct MatrixMut<'a, T>(pub(super) Matrix<'a, T>, PhantomData<DeviceSliceMut<'a, T>>);
-
-/// A matrix that lies within its memory, in the numbers that cuBLAS takes.
-pub(super) struct CheckedMatrix<T> {
-    pub(super) pointer: *mut T,
-    pub(super) operation: cublasOperation_t,
-    /// Rows and columns as they are stored.
-    pub(super) stored: (i32, i32),
-    /// Rows and columns after any transposition.
-    pub(super) shape: (i32, i32),
-    pub(super) leading: i32,
-}
 
 impl<'a, T: Scalar> Matrix<'a, T> {
     /// A matrix whose columns follow one another, and fill `data` exactly.
@@ -71,7 +59,7 @@ impl<'a, T: Scalar> Matrix<'a, T> {
         name: &str,
         stream: StreamRef<'_>,
         at: Caller,
-    ) -> Result<CheckedMatrix<T>> {
+    ) -> Result<Operand<T>> {
         let (len, least) = (self.data.len(), self.rows.max(1));
         let rows = int(self.rows, "row count", name, at)?;
         let columns = int(self.columns, "column count", name, at)?;
@@ -98,18 +86,13 @@ impl<'a, T: Scalar> Matrix<'a, T> {
             "{name} has {len} elements, but {rows} rows and {columns} columns with a leading dimension of {leading} need {needed}"
         );
         stream.require_own(name, self.data.stream(), at)?;
-        let (operation, shape) = if self.transposed {
-            (cublasOperation_t::CUBLAS_OP_T, (columns, rows))
-        } else {
-            (cublasOperation_t::CUBLAS_OP_N, (rows, columns))
-        };
-        Ok(CheckedMatrix {
-            pointer: self.data.as_raw().cast_mut(),
-            operation,
-            stored: (rows, columns),
-            shape,
+        let pointer = self.data.as_raw().cast_mut();
+        Ok(Operand::new(
+            pointer,
+            (rows, columns),
             leading,
-        })
+            self.transposed,
+        ))
     }
 }
 

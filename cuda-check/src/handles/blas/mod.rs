@@ -3,6 +3,13 @@
 //! Matrices are column-major. Lengths, strides and leading dimensions are checked before the call,
 //! and the borrow checker keeps outputs apart from inputs.
 //!
+//! # Limits
+//!
+//! Rows, columns, lengths, strides and leading dimensions are at most 2³¹ − 1, and so is the number
+//! of elements from a vector's first to its last. Anything larger is refused. A matrix may fill the
+//! device. cuBLAS miscounts in operands that large, so where one spans more than 2³⁰ elements, gemm
+//! and gemv are queued as several smaller calls.
+//!
 //! ```no_run
 //! use cuda_check::blas::{Handle, Matrix, MatrixMut};
 //! use cuda_check::{Device, DeviceBuffer, Stream};
@@ -20,6 +27,7 @@
 
 mod handle;
 mod matrix;
+mod pieces;
 mod routines;
 mod vector;
 

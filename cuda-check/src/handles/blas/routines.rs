@@ -5,7 +5,9 @@ use std::panic::Location;
 use bytemuck::{Pod, Zeroable};
 use cuda_check_sys::cublas::{self, cublasOperation_t};
 
+use super::pieces::Product;
 use super::{Handle, Matrix, MatrixMut, Vector, VectorMut};
+use crate::checks::admit;
 use crate::error::Result;
 use crate::handles::require;
 use crate::handles::sealed::Sealed;
@@ -16,16 +18,20 @@ pub trait Scalar: Pod + Sealed {
     type Real: Scalar;
     #[doc(hidden)]
     const DOUBLE: bool;
+    #[doc(hidden)]
+    const ONE: Self;
 }
 
 impl Scalar for f32 {
     type Real = Self;
     const DOUBLE: bool = false;
+    const ONE: Self = 1.0;
 }
 
 impl Scalar for f64 {
     type Real = Self;
     const DOUBLE: bool = true;
+    const ONE: Self = 1.0;
 }
 
 /// Calls the routine of the precision `T`. Its pointers are `cast()`, which changes nothing in the
@@ -36,12 +42,14 @@ macro_rules! routine {
     };
     // Stringified as a whole, a call that a macro has put together has spaces between its parts.
     ($stream:expr, $at:expr, $name:ident $arguments:tt) => {
-        $stream.queue_call(concat!("cublas::", stringify!($name), stringify!($arguments)), $at, || cublas::$name $arguments)
+        admit!($at).and_then(|_pass| {
+            $stream.queue_call(concat!("cublas::", stringify!($name), stringify!($arguments)), $at, || cublas::$name $arguments)
+        })
     };
 }
 
 /// Each routine fails with [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if shapes
-/// disagree, an operand does not fit its memory or a 32-bit size, or memory belongs to another
+/// disagree, an operand does not fit its memory or the [limits](super#limits), or memory belongs to another
 /// stream. It also fails if the stream is capturing or the context is lost.
 impl Handle<'_> {
     /// Queues `c = alpha * a * b + beta * c`.
@@ -61,30 +69,26 @@ impl Handle<'_> {
             b.check("b", stream, at)?,
             c.0.check("c", stream, at)?,
         );
-        let ((m, k), (inner, n), (rows, columns)) = (a.shape, b.shape, c.shape);
+        let ((m, k), (inner, n), (rows, columns)) = (a.shape(), b.shape(), c.shape());
         require!(
             at,
-            k == inner && (m, n) == c.shape,
+            k == inner && (m, n) == (rows, columns),
             "cannot multiply {m}x{k} by {inner}x{n} into {rows}x{columns}"
         );
         if m == 0 || n == 0 {
             return Ok(());
         }
-        let (op_a, op_b, lda, ldb, ldc) =
-            (a.operation, b.operation, a.leading, b.leading, c.leading);
-        let (alpha, beta, a, b, c) = (
-            &raw const alpha,
-            &raw const beta,
-            a.pointer,
-            b.pointer,
-            c.pointer,
-        );
         let _entered = stream.begin(at)?;
-        // SAFETY: the matrices lie within memory of this stream, `c` is exclusive, and the scalars
-        // are read before the call returns.
-        unsafe {
-            routine!(stream, at, cublasSgemm or cublasDgemm(handle, op_a, op_b, m, n, k, alpha.cast(), a.cast(), lda, b.cast(), ldb, beta.cast(), c.cast(), ldc))
-        }
+        Product::new(a, b, c).in_pieces(|Product { a, b, c, adds }| {
+            let ((m, k), (_, n), beta) = (a.shape(), b.shape(), if adds { T::ONE } else { beta });
+            let (op_a, op_b, lda, ldb, ldc) = (a.operation(), b.operation(), a.leading, b.leading, c.leading);
+            let (alpha, beta, a, b, c) = (&raw const alpha, &raw const beta, a.pointer, b.pointer, c.pointer);
+            // SAFETY: the matrices lie within memory of this stream, `c` is exclusive, and the
+            // scalars are read before the call returns.
+            unsafe {
+                routine!(stream, at, cublasSgemm or cublasDgemm(handle, op_a, op_b, m, n, k, alpha.cast(), a.cast(), lda, b.cast(), ldb, beta.cast(), c.cast(), ldc))
+            }
+        })
     }
 
     /// Queues `y = alpha * a * x + beta * y`.
@@ -104,10 +108,10 @@ impl Handle<'_> {
             x.into().check("x", stream, at)?,
             y.into().0.check("y", stream, at)?,
         );
-        let (rows, columns) = a.shape;
+        let (rows, columns) = a.shape();
         require!(
             at,
-            (y.len, x.len) == a.shape,
+            (y.len, x.len) == (rows, columns),
             "cannot multiply {rows}x{columns} by {} elements into {}",
             x.len,
             y.len
@@ -115,25 +119,22 @@ impl Handle<'_> {
         if rows == 0 {
             return Ok(());
         }
-        let (op, (m, n), lda, incx, incy) = (a.operation, a.stored, a.leading, x.stride, y.stride);
-        let (alpha, beta, a, x, y) = (
-            &raw const alpha,
-            &raw const beta,
-            a.pointer,
-            x.pointer,
-            y.pointer,
-        );
         let _entered = stream.begin(at)?;
-        // SAFETY: the operands lie within memory of this stream, `y` is exclusive, and the scalars
-        // are read before the call returns. With an inner size of 0, gemm reads neither factor.
-        unsafe {
-            if columns == 0 {
-                // gemv would skip the scaling of `y`, which gemm does for it as a matrix of one row.
-                let op = cublasOperation_t::CUBLAS_OP_N;
-                return routine!(stream, at, cublasSgemm or cublasDgemm(handle, op, op, 1, rows, 0, alpha.cast(), a.cast(), 1, x.cast(), 1, beta.cast(), y.cast(), incy));
+        Product::new(a, x.as_column(), y.as_column()).in_pieces(|Product { a, b: x, c: y, adds }| {
+            let ((rows, columns), beta) = (a.shape(), if adds { T::ONE } else { beta });
+            let (op, (m, n), lda, incx, incy) = (a.operation(), a.stored, a.leading, x.leading, y.leading);
+            let (alpha, beta, a, x, y) = (&raw const alpha, &raw const beta, a.pointer, x.pointer, y.pointer);
+            // SAFETY: the operands lie within memory of this stream, `y` is exclusive, and the scalars
+            // are read before the call returns. With an inner size of 0, gemm reads neither factor.
+            unsafe {
+                if columns == 0 {
+                    // gemv would skip the scaling of `y`, which gemm does for it as a matrix of one row.
+                    let op = cublasOperation_t::CUBLAS_OP_N;
+                    return routine!(stream, at, cublasSgemm or cublasDgemm(handle, op, op, 1, rows, 0, alpha.cast(), a.cast(), 1, x.cast(), 1, beta.cast(), y.cast(), incy));
+                }
+                routine!(stream, at, cublasSgemv or cublasDgemv(handle, op, m, n, alpha.cast(), a.cast(), lda, x.cast(), incx, beta.cast(), y.cast(), incy))
             }
-            routine!(stream, at, cublasSgemv or cublasDgemv(handle, op, m, n, alpha.cast(), a.cast(), lda, x.cast(), incx, beta.cast(), y.cast(), incy))
-        }
+        })
     }
 
     /// Queues `y = alpha * x + y`.

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use super::pieces::Operand;
 use super::{Scalar, int};
 use crate::error::{Caller, Result};
 use crate::handles::{DeviceSlice, DeviceSliceMut, StreamRef, require};
@@ -23,6 +24,14 @@ pub(super) struct CheckedVector<T> {
     pub(super) pointer: *mut T,
     pub(super) len: i32,
     pub(super) stride: i32,
+}
+
+impl<T: Scalar> CheckedVector<T> {
+    /// The vector as one column: the transpose of a row whose leading dimension is the stride.
+    #[inline]
+    pub(super) fn as_column(&self) -> Operand<T> {
+        Operand::new(self.pointer, (1, self.len), self.stride, true)
+    }
 }
 
 impl<'a, T: Scalar> Vector<'a, T> {

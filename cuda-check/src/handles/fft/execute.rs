@@ -8,6 +8,7 @@ use cuda_check_sys::cufft::{self, CUFFT_FORWARD, CUFFT_INVERSE, cufftType};
 use num_complex::Complex;
 
 use super::{C2C, C2R, Plan, Precision, R2C, Transform};
+use crate::checks::admit;
 use crate::error::{Caller, Result};
 use crate::handles::stream_ref::call_on;
 use crate::handles::{DeviceSlice, DeviceSliceMut, require};
@@ -147,6 +148,7 @@ impl<K: Transform> Plan<'_, K> {
         self.check("the output", output, self.output_len(), at)?;
         let (plan, stream) = (self.as_raw(), self.stream());
         let (input, output) = (input.as_raw().cast_mut(), output.as_raw().cast_mut());
+        let _pass = admit!(at)?;
         let _entered = stream.begin(at)?;
         // SAFETY: the plan is of type `K::TYPE`. Both sides have its element types, lengths and
         // alignment, and belong to its stream.

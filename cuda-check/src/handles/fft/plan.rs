@@ -9,7 +9,7 @@ use cuda_check_sys::cufft::{self, cufftHandle};
 
 use super::Transform;
 use super::shape::Shape;
-use crate::checks::call;
+use crate::checks::{admit, call};
 use crate::error::{Caller, Error, Result};
 use crate::handles::home::{Home, Lease};
 use crate::handles::release::{Idle, Owned, Resource};
@@ -37,7 +37,7 @@ impl<K: Transform> Plan<'static, K> {
     ///
     /// # Errors
     ///
-    /// If a size is 0 or overflows, cuFFT cannot be loaded, the device is out of memory, or the
+    /// If a size is 0 or overflows, cuFFT refuses it as too large, cuFFT cannot be loaded, the device is out of memory, or the
     /// stream is capturing.
     #[track_caller]
     #[doc(
@@ -94,6 +94,7 @@ impl<'s, K: Transform> Plan<'s, K> {
 
     fn make(home: Home, dimensions: &[usize], batch: usize, at: Caller) -> Result<Self> {
         let shape = Shape::new::<K>(dimensions, batch, at)?;
+        let _pass = admit!(at)?;
         let _entered = home.stream().begin(at)?;
         let mut plan = 0;
         // SAFETY: `plan` is valid for a write, and is then ours alone. If it cannot be given its
@@ -223,6 +224,7 @@ fn with_work_area(error: Error, bytes: usize) -> Error {
 ///
 /// The plan is valid and of the stream's context.
 unsafe fn set_stream(plan: cufftHandle, stream: StreamRef<'_>, at: Caller) -> Result<()> {
+    let _pass = admit!(at)?;
     let _entered = stream.begin(at)?;
     // SAFETY: the caller's promise; the stream is alive.
     unsafe { call!(at, cufft::cufftSetStream(plan, stream.as_raw())) }
@@ -236,7 +238,7 @@ impl Resource for RawPlan {
     }
 
     unsafe fn release(&mut self, at: Caller) -> Result<()> {
-        let plan = self.plan;
+        let (plan, _pass) = (self.plan, admit!(at)?);
         // SAFETY: the plan is owned and not used again; cuFFT waits before it frees a work area.
         unsafe { call!(at, cufft::cufftDestroy(plan)) }
     }

@@ -7,7 +7,7 @@ use cuda_check::{DeviceBuffer, Mode, Result, check, set_mode};
 
 use crate::support::{
     Fault, ONE_THREAD, assert_caused_by, assert_nothing_is_left, device, each, isolated, kernel,
-    stream,
+    pool_bytes_in_use, stream,
 };
 
 const RESETS: [fn() -> Result<()>; 2] = [
@@ -82,5 +82,22 @@ fn a_reset_does_not_hide_that_the_context_was_lost() {
         println!("{error:#}");
         assert!(error.is_sticky(), "{error:#}");
         Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_memory_of_a_live_buffer_outlives_a_reset_and_that_of_a_dropped_one_does_not() {
+    isolated(|| {
+        let stream = stream();
+        let kept = DeviceBuffer::from_host(&stream, &[7_u8; 1 << 20])?.into_raw();
+        drop((DeviceBuffer::<u8>::zeroed(&stream, 4 << 20)?, stream));
+        RESETS[0]()?;
+        assert_eq!(pool_bytes_in_use()?, 1 << 20);
+        // SAFETY: it is a pool's memory, which has just been shown to be there still.
+        let buffer = unsafe { DeviceBuffer::from_raw(kept, 1 << 20, &crate::support::stream()) };
+        assert_eq!(buffer.to_vec()?, [7; 1 << 20]);
+        drop(buffer);
+        assert_nothing_is_left()
     });
 }

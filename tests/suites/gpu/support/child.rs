@@ -49,6 +49,15 @@ pub fn output_of(body: impl FnOnce() -> Result<()>) -> Option<Output> {
 /// Checks that the context is sound and every buffer was freed. It then ends the context, which is
 /// when compute-sanitizer looks for leaks, so every handle must be gone.
 pub fn assert_nothing_is_left() -> Result<()> {
+    let used = pool_bytes_in_use()?;
+    // SAFETY: the test is over.
+    unsafe { device().reset() }?;
+    assert_eq!(used, 0, "bytes of device memory were not freed");
+    Ok(())
+}
+
+/// What is allocated from the device's pool, once its work has ended without an error.
+pub fn pool_bytes_in_use() -> Result<u64> {
     let device = device();
     device.set_current()?;
     device.synchronize()?;
@@ -70,10 +79,7 @@ pub fn assert_nothing_is_left() -> Result<()> {
             value.cast()
         ))?;
     }
-    // SAFETY: the test is over.
-    unsafe { device.reset() }?;
-    assert_eq!(used, 0, "bytes of device memory were not freed");
-    Ok(())
+    Ok(used)
 }
 
 /// What the warning hook has heard. A warning that no test takes fails that test.

@@ -4,6 +4,7 @@ mod child;
 mod gate;
 mod handles;
 mod numbers;
+mod nvcc;
 mod report;
 
 use std::env;
@@ -13,11 +14,13 @@ use cuda_check::sys::cudart::cudaError_t;
 use cuda_check::{Device, Kernel, LaunchConfig, Module, Result, Stream};
 
 pub use child::{
-    assert_nothing_is_left, each, isolated, leak_free, output_of, take_warnings, with_the_whole_gpu,
+    assert_nothing_is_left, each, isolated, leak_free, output_of, pool_bytes_in_use, take_warnings,
+    with_the_whole_gpu,
 };
 pub use gate::Gate;
 pub use handles::Handles;
 pub use numbers::{Real, assert_close, random_values};
+pub use nvcc::{Built, own_architecture};
 pub use report::{assert_caused_by, assert_harmless, assert_says, rows, suspects};
 
 pub const KERNELS: &str = include_str!("../../../cuda/kernels.ptx");

@@ -1,59 +1,21 @@
 //! Code that nvcc has compiled.
 
-use std::path::PathBuf;
-use std::process::{self, Command};
-use std::{env, fs, ptr};
+use std::ptr;
 
 use cuda_check::sys::cudart::{self, cudaError_t, cudaStream_t};
 use cuda_check::sys::driver::CUresult;
 use cuda_check::{
-    DeviceBuffer, ErrorKind, LaunchConfig, Mode, Module, Result, check_last, check_on, check_sync,
-    set_mode,
+    DeviceBuffer, ErrorKind, LaunchConfig, Mode, Result, check_last, check_on, check_sync, set_mode,
 };
 use libloading::Library;
 
 use crate::support::{
-    UNMAPPED, assert_caused_by, assert_harmless, assert_nothing_is_left, assert_says, device, each,
-    isolated, leak_free, stream, suspects,
+    Built, UNMAPPED, assert_caused_by, assert_harmless, assert_nothing_is_left, assert_says,
+    device, each, isolated, leak_free, own_architecture, stream, suspects,
 };
 
-/// What nvcc makes of `launcher.cu`, in a folder that is removed on drop.
-struct Built(PathBuf);
-
-impl Built {
-    fn with(options: &str) -> Self {
-        let built = Self(env::temp_dir().join(format!("cuda-check-nvcc-{}", process::id())));
-        fs::create_dir(&built.0).unwrap();
-        fs::write(
-            built.0.join("launcher.cu"),
-            include_str!("../../../cuda/launcher.cu"),
-        )
-        .unwrap();
-        let mut nvcc = Command::new("nvcc");
-        nvcc.current_dir(&built.0)
-            .args(["launcher.cu", "-o", "output"])
-            .args(options.split(' '));
-        assert!(nvcc.status().expect("nvcc is on the PATH").success());
-        built
-    }
-
-    fn module(&self) -> Result<Module> {
-        // An odd address, as `include_bytes!` may give.
-        let bytes = [&[0], &*fs::read(self.0.join("output")).unwrap()].concat();
-        // SAFETY: nvcc wrote the image.
-        unsafe { Module::from_binary(device(), &bytes[1..]) }
-    }
-}
-
-impl Drop for Built {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
-    }
-}
-
-fn own_architecture() -> Result<String> {
-    let (major, minor) = device().capability()?;
-    Ok(format!("-arch=sm_{major}{minor}"))
+fn build_launcher(options: &str) -> Built {
+    Built::new(include_str!("../../../cuda/launcher.cu"), options)
 }
 
 #[test]
@@ -61,7 +23,7 @@ fn own_architecture() -> Result<String> {
 fn a_cubin_and_a_fatbin_load_and_run() {
     each(2, |case| {
         {
-            let built = Built::with(&format!(
+            let built = build_launcher(&format!(
                 "{} {}",
                 ["-cubin", "-fatbin"][case],
                 own_architecture()?
@@ -87,7 +49,7 @@ fn a_cubin_and_a_fatbin_load_and_run() {
 fn a_cubin_for_another_gpu_reports_this_ones_capability() {
     leak_free(|| {
         let (major, minor) = device().capability()?;
-        let built = Built::with(if major == 8 {
+        let built = build_launcher(if major == 8 {
             "-cubin -arch=sm_75"
         } else {
             "-cubin -arch=sm_80"
@@ -108,7 +70,7 @@ type Launcher<R> = unsafe extern "C" fn(*mut f32, f32, u32, u32, cudaStream_t) -
 fn check_launchers(linkage: &str, shares_our_last_error: bool) -> Result<()> {
     // Loaded first, ours is the copy that a launcher with a shared runtime binds to.
     cudart::LIBRARY.load()?;
-    let built = Built::with(&format!(
+    let built = build_launcher(&format!(
         "-shared -Xcompiler -fPIC -cudart {linkage} {}",
         own_architecture()?
     ));
@@ -119,7 +81,7 @@ fn check_launchers(linkage: &str, shares_our_last_error: bool) -> Result<()> {
     // SAFETY: the types are those of `launcher.cu`, and the count is the buffer's length. The GPU
     // stops the last launch before it changes any memory.
     unsafe {
-        let library = Box::leak(Box::new(Library::new(built.0.join("output")).unwrap()));
+        let library = Box::leak(Box::new(Library::new(built.output()).unwrap()));
         let launch_scale = library
             .get::<Launcher<cudaError_t>>("launch_scale")
             .unwrap();
