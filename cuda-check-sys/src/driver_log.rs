@@ -40,14 +40,6 @@ impl Line {
         text: [0; LINE_BYTES],
     };
 
-    /// Adds its text, unless that is a repeat.
-    #[inline(never)]
-    fn add_to(&self, lines: &mut Vec<String>) {
-        if let Some(text) = self.text().filter(|text| !lines.contains(text)) {
-            lines.push(text);
-        }
-    }
-
     fn text(&self) -> Option<String> {
         let text = self.text.get(..self.len).filter(|text| !text.is_empty())?;
         Some(String::from_utf8_lossy(text).into_owned())
@@ -125,7 +117,7 @@ pub fn since(position: u32) -> Vec<String> {
         let written = self::position().wrapping_sub(position);
         for line in recent {
             if line.number.wrapping_sub(position) < written {
-                line.add_to(&mut lines);
+                lines.extend(line.text().filter(|text| !lines.contains(text)));
             }
         }
     });

@@ -16,6 +16,7 @@
 //! }
 //! ```
 
+#![deny(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
 #![cfg_attr(
     not(test),
@@ -33,6 +34,7 @@ pub mod cudart;
 pub mod cufft;
 mod declare;
 pub mod driver;
+#[allow(unsafe_code)]
 mod driver_log;
 pub mod loader;
 mod printable;

@@ -37,6 +37,7 @@
 //! | `testing` | the `testing` module, which makes chosen calls fail |
 //! | `tracing` | warnings go to the `tracing` subscriber, if there is one |
 
+#![deny(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 #![cfg_attr(
     not(test),
@@ -79,9 +80,11 @@ pub use handles::{
 /// Support for this crate's macros. Not part of the public API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::checks::outcome::{Failure, Outcome, injected, labelled, polled, unmet};
-    pub use crate::checks::queued::{Dispatch, begin_checked, finish};
+    pub use crate::checks::outcome::{Outcome, labelled, polled, unmet};
+    pub use crate::checks::queued::{begin_checked, finish};
+    pub use crate::checks::route::{Check, ready};
     pub use crate::checks::runtime::{last_error, sync_device, sync_stream};
+    pub use crate::checks::target::Dispatch;
     pub use crate::checks::warning::{or_exit, or_warn};
     pub use crate::error::Site;
     pub use cuda_check_sys::__private::driver_log::position as log_position;

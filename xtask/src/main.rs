@@ -5,6 +5,8 @@ mod ci;
 mod codegen;
 mod fetch;
 mod footprint;
+#[cfg(test)]
+mod layers;
 mod manifest;
 mod shell;
 mod verify;

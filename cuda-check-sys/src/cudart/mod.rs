@@ -28,8 +28,11 @@
 //! Every struct's `Default` is all zeros. One that a later version may extend has no literal:
 //! start from `default()` and assign its fields.
 
+#[allow(unsafe_code)]
 mod generated;
+#[allow(unsafe_code)]
 mod library;
+#[allow(unsafe_code)]
 pub(crate) mod status;
 
 pub use generated::*;

@@ -3,7 +3,9 @@
 //! No declaration differs between versions. A function that the loaded version lacks gives a
 //! [`LoadError`](crate::LoadError).
 
+#[allow(unsafe_code)]
 mod generated;
+#[allow(unsafe_code)]
 mod library;
 mod status;
 

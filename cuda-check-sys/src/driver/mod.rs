@@ -4,7 +4,9 @@
 //! [`cuMemAlloc`] always calls `cuMemAlloc_v2`, and [`cuCtxCreate`] always `cuCtxCreate_v2`.
 //! [`CUstream`] and [`CUevent`] are the runtime's `cudaStream_t` and `cudaEvent_t`.
 
+#[allow(unsafe_code)]
 mod generated;
+#[allow(unsafe_code)]
 mod status;
 
 pub use generated::*;

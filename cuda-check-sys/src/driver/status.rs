@@ -1,6 +1,7 @@
 //! What each status means.
 
 use super::CUresult;
+use crate::cudart::status::ROWS as RUNTIME_ROWS;
 use crate::status::{Row, Status, Table, from_table, message, pack, rows};
 
 impl Status for CUresult {

@@ -114,7 +114,6 @@ pub(super) struct Flaw {
 }
 
 impl Flaw {
-    #[inline(never)]
     pub fn new(reason: Reason, text: fmt::Arguments<'_>) -> Self {
         Self {
             reason,
@@ -123,12 +122,10 @@ impl Flaw {
         }
     }
 
-    #[inline(never)]
     pub fn unreadable(error: std::io::Error) -> Self {
         flaw!(Unreadable, "cannot be read: {error}")
     }
 
-    #[inline(never)]
     pub fn stub() -> Self {
         flaw!(Stub, "is a stub, meant only for linking")
     }
@@ -156,7 +153,6 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    #[inline(never)]
     pub(super) fn new(source: Source, path: Option<&Path>, flaw: Flaw) -> Self {
         Self {
             source,

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use super::LoadError;
 use super::builtin::RUNTIME_RELEASES;
 use super::declaration::majors_of;
-use super::sync::{Lock, Slot};
-use super::turn::Turn;
+use super::sync::{Lock, Published};
+use super::turn::SearchTurn;
 
-static APPLIED: Slot<Config> = Slot::new();
+static APPLIED: Published<Config> = Published::new();
 /// The library whose loading ended the time for configuration.
-static FIRST_LOADED: Slot<&'static str> = Slot::new();
+static FIRST_LOADED: Published<&'static str> = Published::new();
 
 /// Narrows the search for every library in the process.
 ///
@@ -82,7 +82,7 @@ impl Config {
                 .map_err(|error| refuse(format_args!("{directory:?}: {error}")))?;
         }
         let _turn =
-            Turn::take().ok_or_else(|| refuse(format_args!("a library is being loaded")))?;
+            SearchTurn::take().ok_or_else(|| refuse(format_args!("a library is being loaded")))?;
         let lock = Lock::acquire();
         if let Some(name) = FIRST_LOADED.get() {
             return Err(refuse(format_args!("{name} has been loaded already")));

@@ -122,7 +122,6 @@ pub(super) struct Declaration {
 }
 
 /// The majors that `releases` cover.
-#[inline(never)]
 pub(super) fn majors_of(releases: &[Release]) -> Majors {
     releases
         .iter()
@@ -130,20 +129,16 @@ pub(super) fn majors_of(releases: &[Release]) -> Majors {
 }
 
 /// The newest of `releases` whose major is among `majors`.
-#[inline(never)]
 pub(super) fn newest_of(releases: &[Release], majors: Majors) -> Option<&Release> {
     let major = majors_of(releases).and(majors).newest()?;
     releases.iter().find(|release| release.major == major)
 }
 
 /// What the file names of all versions share: `libcufft.so` or `cufft64_`.
-#[inline(never)]
 pub(super) fn stem(name: &str) -> &str {
-    let bytes = name.as_bytes();
-    let suffix = bytes
-        .windows(3)
-        .position(|part| part == b".so")
-        .map(|at| at + 3);
-    let end = suffix.or_else(|| Some(bytes.iter().position(|&byte| byte == b'_')? + 1));
+    let end = name
+        .find(".so")
+        .map(|at| at + 3)
+        .or_else(|| Some(name.find('_')? + 1));
     end.and_then(|end| name.get(..end)).unwrap_or(name)
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use super::attempt::Flaw;
 use super::builtin::DRIVER_FILE;
 use super::plan::{self, Candidate, Host, Request};
-use super::platform::{self, Contents, Machine, Module};
+use super::platform::{self, Contents, Machine, OpenLibrary};
 use super::{Attempt, LibraryFile, Reason, Release};
 
 /// What opening one candidate has brought in. Dropping it closes that again.
 #[derive(Default)]
 pub(super) struct Dependencies {
-    pub modules: Vec<Module>,
+    pub modules: Vec<OpenLibrary>,
     /// The installation's own copies that cannot be used, because another is in the process.
     pub displaced: Vec<Attempt>,
 }
@@ -32,7 +32,7 @@ impl Dependencies {
         candidate: &Candidate,
         release: &Release,
         contents: &Contents,
-    ) -> Result<Module, Flaw> {
+    ) -> Result<OpenLibrary, Flaw> {
         let (mut needed, mut intruder) = (Vec::new(), None);
         for file in release
             .needs
@@ -87,7 +87,7 @@ impl Dependencies {
                 platform::inspect(&own, name, None).map_err(|flaw| flaw.of_dependency(&own))?;
             return Ok(Located::Own(own, contents));
         };
-        self.modules.extend(Module::in_process(&other));
+        self.modules.extend(OpenLibrary::in_process(&other));
         let Some(own) = own.filter(|own| Machine.real_path(own) != Machine.real_path(&other))
         else {
             return Ok(Located::Loaded);
@@ -108,9 +108,9 @@ fn open_file(
     path: &Path,
     contents: &Contents,
     may_use: &[LibraryFile],
-) -> Result<Module, Flaw> {
+) -> Result<OpenLibrary, Flaw> {
     refuse_traps(request, path, contents, may_use)?;
-    Module::open(path)
+    OpenLibrary::open(path)
 }
 
 /// Refuses a library that would bring a fatally damaged file in: one that it links, one that it

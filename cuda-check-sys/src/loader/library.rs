@@ -8,8 +8,8 @@ use super::builtin::DRIVER_RELEASES;
 use super::declaration::Declaration;
 use super::majors::Majors;
 use super::search::{self, Constraints};
-use super::sync::{Lock, Slot};
-use super::turn::Turn;
+use super::sync::{Lock, Published};
+use super::turn::SearchTurn;
 use super::{Config, LoadError, Loaded, Release, failure, platform};
 use crate::driver_log;
 
@@ -21,11 +21,10 @@ pub static DRIVER: Library = {
     driver
 };
 
-static TOOLKIT: Slot<&'static Loaded> = Slot::new();
+static TOOLKIT: Published<&'static Loaded> = Published::new();
 
-/// The first library to be loaded whose CUDA major is known. All others are of that major.
-///
-/// Asking each library instead would link its declaration into programs that never call it.
+/// The first library to be loaded whose CUDA major is known, be it ours or a binding's. All others
+/// are of that major.
 pub fn toolkit() -> Option<&'static Loaded> {
     TOOLKIT.get().copied()
 }
@@ -57,9 +56,9 @@ pub fn toolkit() -> Option<&'static Loaded> {
 pub struct Library {
     pub(super) declaration: Declaration,
     /// Set first, and seen only by the thread that is loading.
-    opened: Slot<Loaded>,
-    loaded: Slot<Loaded>,
-    last_failure: Slot<LoadError>,
+    opened: Published<Loaded>,
+    loaded: Published<Loaded>,
+    last_failure: Published<LoadError>,
 }
 
 impl Library {
@@ -84,9 +83,9 @@ impl Library {
                 releases,
                 is_driver: false,
             },
-            opened: Slot::new(),
-            loaded: Slot::new(),
-            last_failure: Slot::new(),
+            opened: Published::new(),
+            loaded: Published::new(),
+            last_failure: Published::new(),
         }
     }
 
@@ -124,7 +123,7 @@ impl Library {
         if self.loaded().is_some() || !search::is_in_process(&self.declaration) {
             return self.loaded();
         }
-        let Some(turn) = Turn::take() else {
+        let Some(turn) = SearchTurn::take() else {
             return self.opened.get();
         };
         self.find(true, &turn).ok()
@@ -164,7 +163,7 @@ impl Library {
     #[cold]
     fn load_first(&self) -> Result<&Loaded, LoadError> {
         let name = self.name();
-        let Some(turn) = Turn::take() else {
+        let Some(turn) = SearchTurn::take() else {
             return self.opened.get().ok_or_else(|| {
                 LoadError::plain(format_args!(
                     "{name} was called by a library that is being loaded"
@@ -177,7 +176,7 @@ impl Library {
     }
 
     /// The one place where a library becomes loaded.
-    fn find(&self, only_loaded: bool, turn: &Turn) -> Result<&Loaded, LoadError> {
+    fn find(&self, only_loaded: bool, turn: &SearchTurn) -> Result<&Loaded, LoadError> {
         // It repeats only if this thread lost its turn, and another settled something meanwhile.
         let loaded = loop {
             if let Some(loaded) = self.opened.get() {
@@ -197,7 +196,7 @@ impl Library {
                 Ok(found) => self.commit(found, constraints),
                 Err(_) if self.opened.get().is_some() => {}
                 Err(error) => {
-                    // Slots never free, so a failure that repeats is stored once.
+                    // Nothing published is ever freed, so a failure that repeats is stored once.
                     if !only_loaded
                         && self.last_failure.get().map(LoadError::line) != Some(error.line())
                     {

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::majors::Majors;
-use super::platform::Module;
+use super::platform::OpenLibrary;
 use super::{Attempt, Source, Version};
 
 /// A library that has been loaded. It stays in the process for good.
 #[derive(Debug)]
 pub struct Loaded {
-    pub(super) module: Module,
+    pub(super) module: OpenLibrary,
     /// Held so that they stay loaded.
-    pub(super) _dependencies: Vec<Module>,
+    pub(super) _dependencies: Vec<OpenLibrary>,
     pub(super) path: PathBuf,
     pub(super) source: Source,
     pub(super) majors: Majors,

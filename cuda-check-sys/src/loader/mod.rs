@@ -23,14 +23,17 @@ mod declaration;
 mod dependencies;
 mod error;
 mod failure;
+#[allow(unsafe_code)]
 pub(crate) mod library;
 mod loaded;
 mod majors;
+#[allow(unsafe_code)]
 mod open;
 mod os;
 mod plan;
 pub(crate) mod platform;
 mod search;
+#[allow(unsafe_code)]
 mod sync;
 mod turn;
 mod version;

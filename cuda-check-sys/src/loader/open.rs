@@ -12,7 +12,7 @@ use super::declaration::{Declaration, newest_of};
 use super::dependencies::{self, Dependencies};
 use super::majors::Majors;
 use super::plan::{Candidate, Host, Request};
-use super::platform::{self, Machine, Module};
+use super::platform::{self, Machine, OpenLibrary};
 use super::{Loaded, Reason, Source, Version, VersionQuery};
 
 /// `CUDA_ERROR_STUB_LIBRARY`.
@@ -43,7 +43,7 @@ pub(super) fn open(
         // What is mapped counts, whatever has happened to the file since.
         inspection => {
             dependencies::refuse_traps(request, path, &inspection.unwrap_or_default(), &[])?;
-            Module::in_process(path).ok_or_else(|| flaw!(Absent, "has been unloaded"))?
+            OpenLibrary::in_process(path).ok_or_else(|| flaw!(Absent, "has been unloaded"))?
         }
     };
 
@@ -85,7 +85,7 @@ pub(super) fn open(
 }
 
 /// The version, `None` if the library has no way to tell it, or the status of a query that failed.
-fn ask_version(module: &Module, query: VersionQuery) -> Result<Option<Version>, c_int> {
+fn ask_version(module: &OpenLibrary, query: VersionQuery) -> Result<Option<Version>, c_int> {
     type Property = unsafe extern "system" fn(c_int, *mut c_int) -> c_int;
     type Cuda = unsafe extern "system" fn(*mut c_int) -> c_int;
 

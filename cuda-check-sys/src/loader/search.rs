@@ -7,7 +7,7 @@ use super::declaration::Declaration;
 use super::majors::Majors;
 use super::plan::{self, Host, Request, Step};
 use super::platform::{self, ForkDelay, Machine};
-use super::sync::{Lock, Slot};
+use super::sync::{Lock, Published};
 use super::{Attempt, Config, LoadError, Loaded, Reason, Version, failure, open};
 
 /// What the toolkit libraries loaded so far have settled for the rest.
@@ -19,7 +19,7 @@ struct Anchor {
     library: &'static str,
 }
 
-static ANCHOR: Slot<Anchor> = Slot::new();
+static ANCHOR: Published<Anchor> = Published::new();
 
 /// What the program and the earlier loads had settled when a search began.
 #[derive(Clone, Copy)]

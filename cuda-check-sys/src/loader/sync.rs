@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 /// The id of the process in which some thread holds the lock, or 0.
 static HOLDER: AtomicU32 = AtomicU32::new(0);
 
-/// The right to write to a [`Slot`]. It is held for a few stores, and never while the system's
+/// The right to write to a [`Published`]. It is held for a few stores, and never while the system's
 /// loader or a library runs.
 pub(super) struct Lock(PhantomData<*const ()>);
 
@@ -32,7 +32,7 @@ impl Drop for Lock {
 }
 
 /// A value that is read without a lock. No value that it ever held is freed.
-pub(super) struct Slot<T: Sync + 'static>(AtomicPtr<Entry<T>>);
+pub(super) struct Published<T: Sync + 'static>(AtomicPtr<Entry<T>>);
 
 struct Entry<T> {
     value: T,
@@ -40,7 +40,7 @@ struct Entry<T> {
     _previous: *const Entry<T>,
 }
 
-impl<T: Sync> Slot<T> {
+impl<T: Sync> Published<T> {
     pub const fn new() -> Self {
         Self(AtomicPtr::new(ptr::null_mut()))
     }
@@ -59,7 +59,7 @@ impl<T: Sync> Slot<T> {
         &entry.value
     }
 
-    /// Makes this slot hold what `other` holds.
+    /// Makes this one hold what `other` holds.
     pub fn copy_from(&self, other: &Self, _: &Lock) {
         self.0
             .store(other.0.load(Ordering::Relaxed), Ordering::Release);

@@ -27,12 +27,12 @@ thread_local! {
     static IS_SEARCHING: Cell<bool> = const { Cell::new(false) };
 }
 
-pub(super) struct Turn {
+pub(super) struct SearchTurn {
     ticket: u64,
     _forks: ForkDelay,
 }
 
-impl Turn {
+impl SearchTurn {
     /// Waits for the turn. `None` if this thread is in the middle of a search.
     pub fn take() -> Option<Self> {
         if IS_SEARCHING.replace(true) {
@@ -56,7 +56,7 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for SearchTurn {
     fn drop(&mut self) {
         replace(self.ticket, 0);
         IS_SEARCHING.set(false);

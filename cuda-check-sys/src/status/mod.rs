@@ -1,6 +1,7 @@
 //! What a library's return codes mean.
 
 mod codes;
+#[allow(unsafe_code)]
 mod message;
 mod table;
 

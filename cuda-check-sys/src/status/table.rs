@@ -8,7 +8,7 @@ use super::ErrorKind;
 /// Lists what each code of a status type means, in the order of the generated codes.
 ///
 /// A row is `name => Kind "description" "Hint.",` and may lack the hint. In place of kind and
-/// texts, `runtime` takes the row that the runtime has for the same number.
+/// texts, `runtime` takes the row for the same number from `RUNTIME_ROWS`, which the caller imports.
 ///
 /// A code of kind `DeviceFault` is sticky. Reports add that the process must restart, so its hint
 /// says only how to find the bug.
@@ -17,7 +17,7 @@ macro_rules! rows {
         &[$($crate::status::rows!(@row $type::$name.0, $kind $($text)*)),*]
     };
     (@row $code:expr, runtime) => {
-        $crate::status::Row::find($crate::cudart::status::ROWS, $code)
+        $crate::status::Row::find(RUNTIME_ROWS, $code)
     };
     (@row $code:expr, $kind:ident $description:literal $($hint:literal)?) => {
         $crate::status::Row {
@@ -210,14 +210,12 @@ impl Table {
             .map_or(ErrorKind::Other, |entry| entry.kind)
     }
 
-    #[inline(never)]
     fn entry(&self, code: i32) -> Option<&Entry> {
         let code = u16::try_from(code).ok()?;
         let index = self.entries.binary_search_by_key(&code, |entry| entry.code);
         self.entries.get(index.ok()?)
     }
 
-    #[inline(never)]
     fn slice(&self, start: u16, end: u16) -> Option<&'static str> {
         str::from_utf8(self.text.get(usize::from(start)..usize::from(end))?).ok()
     }

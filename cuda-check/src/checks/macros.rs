@@ -1,74 +1,5 @@
 //! The check macros. Each evaluates its arguments once, and none supplies `unsafe`.
 
-/// The static [`Site`](crate::error::Site) of a check. Its items are out of the user's scope.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __site {
-    ($text:expr) => {{
-        fn here() -> &'static str {
-            ::core::any::type_name_of_val(&here)
-        }
-        static SITE: $crate::__private::Site =
-            $crate::__private::Site::new($text, ::core::file!(), ::core::line!(), here);
-        &SITE
-    }};
-}
-
-/// Adds a label to a result's error, formatting it only then.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __labelled {
-    ($result:expr $(,)?) => { $result };
-    ($result:expr, $($label:tt)+) => {
-        match $result {
-            ::core::result::Result::Ok(value) => ::core::result::Result::Ok(value),
-            ::core::result::Result::Err(error) => ::core::result::Result::Err(
-                $crate::__private::labelled(error, ::core::format_args!($($label)+)),
-            ),
-        }
-    };
-}
-
-/// Makes and checks `$call`, whose site is the variable `$site`.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __attempt {
-    ($site:ident, $call:expr) => {
-        $crate::__attempt!($site, $call, report())
-    };
-    ($site:ident, $call:expr, $report:ident($($target:ident)?)) => {
-        match $crate::__private::injected($site) {
-            ::core::option::Option::Some(error) => ::core::result::Result::Err(error),
-            ::core::option::Option::None => {
-                let log_position = $crate::__private::log_position();
-                match $crate::__private::Outcome::split($call) {
-                    ::core::result::Result::Ok(value) => ::core::result::Result::Ok(value),
-                    ::core::result::Result::Err(failure) => ::core::result::Result::Err(
-                        $crate::__private::Failure::$report(failure, $site, log_position $(, $target)?),
-                    ),
-                }
-            }
-        }
-    };
-}
-
-/// Makes and checks `$call`, which queues work on `$stream`.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __attempt_on {
-    ($stream:expr, $site:expr, $call:expr) => {
-        match ($crate::__private::Dispatch(&$stream).target(), $site) {
-            (target, site) => {
-                let pending = $crate::__private::begin_checked(target, site);
-                $crate::__private::finish(
-                    pending,
-                    $crate::__attempt!(site, $call, report_on(target)),
-                )
-            }
-        }
-    };
-}
-
 /// Makes a call and returns its failure as an [`Error`](crate::Error).
 ///
 /// It takes any [`Status`](crate::Status) or `Result<impl Status, LoadError>` and gives
@@ -93,21 +24,8 @@ macro_rules! __attempt_on {
 /// ```
 #[macro_export]
 macro_rules! check {
-    ($call:expr, at = $at:expr $(, $($label:tt)*)?) => {
-        $crate::__labelled!(
-            match &$crate::__private::Site::at(::core::stringify!($call), $at) {
-                site => $crate::__attempt!(site, $call),
-            }
-            $(, $($label)*)?
-        )
-    };
-    ($call:expr $(, $($label:tt)*)?) => {
-        $crate::__labelled!(
-            match $crate::__site!(::core::stringify!($call)) {
-                site => $crate::__attempt!(site, $call),
-            }
-            $(, $($label)*)?
-        )
+    ($call:expr $(, $($options:tt)*)?) => {
+        $crate::__check!((call $call) [] [] $($($options)*)?)
     };
 }
 
@@ -135,17 +53,8 @@ macro_rules! check {
 /// ```
 #[macro_export]
 macro_rules! check_on {
-    ($stream:expr, $call:expr, at = $at:expr $(, $($label:tt)*)?) => {
-        $crate::__labelled!(
-            $crate::__attempt_on!($stream, &$crate::__private::Site::at(::core::stringify!($call), $at), $call)
-            $(, $($label)*)?
-        )
-    };
-    ($stream:expr, $call:expr $(, $($label:tt)*)?) => {
-        $crate::__labelled!(
-            $crate::__attempt_on!($stream, $crate::__site!(::core::stringify!($call)), $call)
-            $(, $($label)*)?
-        )
+    ($stream:expr, $call:expr $(, $($options:tt)*)?) => {
+        $crate::__check!((on $stream, $call) [] [] $($($options)*)?)
     };
 }
 
@@ -160,11 +69,8 @@ macro_rules! check_on {
 /// ```
 #[macro_export]
 macro_rules! check_or_exit {
-    ($call:expr, code = $code:expr $(, $($label:tt)*)?) => {
-        $crate::__private::or_exit($crate::check!($call $(, $($label)*)?), $code)
-    };
-    ($call:expr $(, $($label:tt)*)?) => {
-        $crate::__private::or_exit($crate::check!($call $(, $($label)*)?), 1)
+    ($call:expr $(, $($options:tt)*)?) => {
+        $crate::__check!((or_exit $call) [] [] $($($options)*)?)
     };
 }
 
@@ -184,8 +90,8 @@ macro_rules! check_or_exit {
 /// ```
 #[macro_export]
 macro_rules! check_or_warn {
-    ($call:expr $(, $($label:tt)*)?) => {
-        $crate::__private::or_warn($crate::check!($call $(, $($label)*)?))
+    ($call:expr $(, $($options:tt)*)?) => {
+        $crate::__check!((or_warn $call) [] [] $($($options)*)?)
     };
 }
 
@@ -201,21 +107,8 @@ macro_rules! check_or_warn {
 /// ```
 #[macro_export]
 macro_rules! check_ready {
-    ($call:expr $(, $($label:tt)*)?) => {
-        $crate::__labelled!(
-            match $crate::__site!(::core::stringify!($call)) {
-                site => match $crate::__private::injected(site) {
-                    ::core::option::Option::Some(error) => {
-                        $crate::__private::polled($crate::Result::<()>::Err(error), site, 0)
-                    }
-                    ::core::option::Option::None => {
-                        let log_position = $crate::__private::log_position();
-                        $crate::__private::polled($call, site, log_position)
-                    }
-                },
-            }
-            $(, $($label)*)?
-        )
+    ($call:expr $(, $($options:tt)*)?) => {
+        $crate::__check!((ready $call) [] [] $($($options)*)?)
     };
 }
 
@@ -231,8 +124,8 @@ macro_rules! check_ready {
 #[macro_export]
 #[doc(alias = "cudaGetLastError")]
 macro_rules! check_last {
-    ($($label:tt)*) => {
-        $crate::__labelled!($crate::__private::last_error($crate::__site!("cudaGetLastError()")), $($label)*)
+    ($($options:tt)*) => {
+        $crate::__check!((last) [] [] $($options)*)
     };
 }
 
@@ -252,19 +145,10 @@ macro_rules! check_last {
 #[doc(alias = "cudaDeviceSynchronize", alias = "cudaStreamSynchronize")]
 macro_rules! check_sync {
     ($($format:literal $($arguments:tt)*)?) => {
-        $crate::__labelled!(
-            $crate::__private::sync_device($crate::__site!("cudaDeviceSynchronize()"))
-            $(, $format $($arguments)*)?
-        )
+        $crate::__check!((sync) [] [] $($format $($arguments)*)?)
     };
-    ($stream:expr $(, $($label:tt)*)?) => {
-        $crate::__labelled!(
-            $crate::__private::sync_stream(
-                $crate::__private::Dispatch(&$stream).target(),
-                $crate::__site!(::core::concat!("cudaStreamSynchronize(", ::core::stringify!($stream), ")")),
-            )
-            $(, $($label)*)?
-        )
+    ($stream:expr $(, $($options:tt)*)?) => {
+        $crate::__check!((sync $stream) [] [] $($($options)*)?)
     };
 }
 
@@ -294,14 +178,7 @@ macro_rules! debug_sync {
 /// ```
 #[macro_export]
 macro_rules! ensure {
-    ($condition:expr $(, $($label:tt)*)?) => {
-        if $condition {
-        } else {
-            let error = $crate::__private::unmet($crate::__site!(::core::stringify!($condition)));
-            return ::core::result::Result::map_err(
-                $crate::__labelled!(::core::result::Result::Err(error) $(, $($label)*)?),
-                ::core::convert::From::<$crate::Error>::from,
-            );
-        }
+    ($condition:expr $(, $($options:tt)*)?) => {
+        $crate::__check!((ensure $condition) [] [] $($($options)*)?)
     };
 }

@@ -1,32 +1,20 @@
 //! Turns what a call returned into a `Result`.
 
+mod expansion;
 mod macros;
 pub(crate) mod mode;
 pub(crate) mod outcome;
+#[allow(unsafe_code)]
 pub(crate) mod probe;
+#[allow(unsafe_code)]
 pub(crate) mod queued;
+pub(crate) mod route;
+#[allow(unsafe_code)]
 pub(crate) mod runtime;
+#[allow(unsafe_code)]
+pub(crate) mod target;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub(crate) mod warning;
 
-/// [`check!`](crate::check) for a call that this crate makes on behalf of the user's line `$at`.
-macro_rules! call {
-    ($at:expr, $call:expr $(, $($label:tt)+)?) => {
-        $crate::checks::outcome::checked(stringify!($call), $at, || $call)
-            $(.map_err(|error| $crate::checks::outcome::labelled(error, format_args!($($label)+))))?
-    };
-}
-pub(crate) use call;
-
-/// Gives the [`Pass`](crate::context::exit::Pass) that a call of any library but the driver needs,
-/// or an error at the user's line `$at` if the process is exiting.
-macro_rules! admit {
-    ($at:expr) => {{
-        static ENTRANCE: $crate::context::exit::Entrance = $crate::context::exit::Entrance::new();
-        ENTRANCE
-            .admit()
-            .ok_or_else(|| $crate::checks::outcome::exiting($at.into()))
-    }};
-}
-pub(crate) use admit;
+pub(crate) use route::{Aside, admit, call, poll};

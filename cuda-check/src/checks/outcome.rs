@@ -1,4 +1,4 @@
-//! The one route from a call's return value to an [`Error`].
+//! Tells success from failure in what a call returned, and builds the [`Error`].
 //!
 //! Success is decided inline. Everything else is in cold functions that take their arguments in
 //! registers, so that a check adds little code where it stands.
@@ -10,13 +10,9 @@ use cuda_check_sys::cudart::cudaError_t;
 use cuda_check_sys::driver::CUresult;
 use cuda_check_sys::{ErrorKind, LoadError, Status};
 
-use super::queued::Target;
 use crate::context::exit::{self, Entrance};
-use crate::diagnosis::{
-    self,
-    context::{Context, Refusal},
-};
-use crate::error::{Caller, Cause, Code, Details, Error, Location, Result, Site, What};
+use crate::diagnosis;
+use crate::error::{Cause, Code, Details, Error, Result, Site, What};
 
 /// What a check accepts. `Form` keeps the implementations from overlapping, and is inferred.
 #[diagnostic::on_unimplemented(
@@ -40,14 +36,6 @@ pub trait Failure: Sized {
 
     /// Builds the error. `log_position` is where the driver's log stood before the call.
     fn report(self, site: &Site, log_position: u32) -> Error;
-
-    /// [`report`](Self::report) for a call on `target`, whose context need not be the current one.
-    #[cold]
-    #[inline(never)]
-    fn report_on(self, site: &Site, log_position: u32, target: Target<'_>) -> Error {
-        let _entered = target.known_context().map(Context::enter);
-        self.report(site, log_position)
-    }
 }
 
 /// A status other than success, or the reason why there is none. As a struct of two scalars it is
@@ -114,6 +102,30 @@ impl<T> Outcome<Error> for Result<T> {
     }
 }
 
+/// The outcome of a call that may answer "not ready", which then gives `false` and builds no error.
+#[derive(Debug)]
+pub struct Polled<F>(Result<(), F>);
+
+/// An outcome with a value is refused: that value may be the answer, as it is for `is_done`.
+#[inline(always)]
+pub fn polled<Form, O: Outcome<Form, Value = ()>>(outcome: O) -> Polled<O::Failure> {
+    Polled(outcome.split())
+}
+
+impl<F: Failure> Outcome<bool> for Polled<F> {
+    type Value = bool;
+    type Failure = F;
+
+    #[inline(always)]
+    fn split(self) -> Result<bool, F> {
+        match self.0 {
+            Ok(()) => Ok(true),
+            Err(failure) if failure.is_not_ready() => Ok(false),
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
 impl<S: Status> Failure for Failed<S> {
     #[inline(always)]
     fn is_not_ready(&self) -> bool {
@@ -174,87 +186,6 @@ fn returned(status: impl Status, site: &Site, log_position: u32) -> Error {
         return Error::from_details(Details::of_call(code.kind, What::Returned(code), site));
     };
     Error::from_details(diagnosis::diagnose(Code::of(status), site, log))
-}
-
-/// The error for an operation that comes after another thread has begun to exit.
-#[cold]
-pub(crate) fn exiting(location: Location) -> Error {
-    exit::hold_back();
-    let message = "the process is exiting, so this operation was not made";
-    Error::message(ErrorKind::Unavailable, message.into(), location)
-}
-
-impl Refusal {
-    /// The error for a call that was made on behalf of the user's line.
-    #[cold]
-    pub(crate) fn at(self, at: Caller) -> Error {
-        self.report(&Site::at(self.call, at))
-    }
-
-    #[cold]
-    pub(crate) fn report(&self, site: &Site) -> Error {
-        match &self.result {
-            Ok(status) => returned(*status, site, driver_log::position()),
-            Err(error) => not_called(error.clone(), site),
-        }
-    }
-}
-
-/// The failure that a test has ordered for this call, which is then not made.
-#[inline(always)]
-pub fn injected(site: &Site) -> Option<Error> {
-    #[cfg(feature = "testing")]
-    return super::testing::intercept(site);
-    #[cfg(not(feature = "testing"))]
-    {
-        let _ = site;
-        None
-    }
-}
-
-/// Makes and checks a call on behalf of the user's line.
-#[inline(always)]
-pub(crate) fn checked<Form, O: Outcome<Form>>(
-    text: &'static str,
-    at: Caller,
-    call: impl FnOnce() -> O,
-) -> Result<O::Value> {
-    if let Some(error) = injected(&Site::at(text, at)) {
-        return Err(error);
-    }
-    let log_position = driver_log::position();
-    call()
-        .split()
-        .map_err(|failure| failure.report(&Site::at(text, at), log_position))
-}
-
-/// [`checked`] for a call that may answer "not ready".
-#[inline(always)]
-pub(crate) fn poll<Form, O: Outcome<Form, Value = ()>>(
-    text: &'static str,
-    at: Caller,
-    call: impl FnOnce() -> O,
-) -> Result<bool> {
-    let (site, log_position) = (Site::at(text, at), driver_log::position());
-    match injected(&site) {
-        Some(error) => polled(Result::<()>::Err(error), &site, log_position),
-        None => polled(call(), &site, log_position),
-    }
-}
-
-/// Whether the polled work is done, or the failure. An outcome with a value is refused: that value
-/// may be the answer, as it is for `is_done`.
-#[inline(always)]
-pub fn polled<Form>(
-    outcome: impl Outcome<Form, Value = ()>,
-    site: &Site,
-    log_position: u32,
-) -> Result<bool> {
-    match outcome.split() {
-        Ok(()) => Ok(true),
-        Err(failure) if failure.is_not_ready() => Ok(false),
-        Err(failure) => Err(failure.report(site, log_position)),
-    }
 }
 
 /// Adds a label, in front of any that the error has.

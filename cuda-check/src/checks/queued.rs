@@ -2,99 +2,14 @@
 
 use std::marker::PhantomData;
 
-use cuda_check_sys::driver::{self, CUstream};
+use cuda_check_sys::driver;
 
+use super::Aside;
 use super::mode::{self, Mode};
-use crate::diagnosis::context::{Context, Queue, Refusal, Relaxed, ask};
+use super::target::Target;
+use crate::context::{Quietly, Relaxed, ask};
 use crate::diagnosis::trace::Turn;
 use crate::error::{Cause, Error, Operation, Result, Site};
-
-/// A stream that stays alive for `'a`, as a macro was given it.
-#[derive(Clone, Copy, Debug)]
-pub struct Target<'a> {
-    stream: CUstream,
-    /// Unknown for a raw stream, until a mode needs it.
-    context: Option<Context>,
-    _alive: PhantomData<&'a ()>,
-}
-
-impl Target<'_> {
-    /// The caller keeps `queue` alive for the lifetime that it picks.
-    #[inline(always)]
-    pub(crate) fn new(queue: Queue) -> Self {
-        Self {
-            stream: queue.stream,
-            context: Some(queue.context),
-            _alive: PhantomData,
-        }
-    }
-
-    pub(super) fn stream(self) -> CUstream {
-        self.stream
-    }
-
-    pub(super) fn known_context(self) -> Option<Context> {
-        self.context
-    }
-
-    pub(super) fn queue(self) -> Result<Queue, Refusal> {
-        match self.context {
-            Some(context) => Ok(Queue {
-                stream: self.stream,
-                context,
-            }),
-            // SAFETY: a target's stream is alive.
-            None => unsafe { Queue::of(self.stream) },
-        }
-    }
-}
-
-/// Picks `target` by the stream's type: it is safe for the handles, and unsafe for a raw stream.
-#[derive(Debug)]
-pub struct Dispatch<'a, T>(pub &'a T);
-
-/// A stream that is alive while it is borrowed.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a `Stream`, a `StreamRef` or a `cudaStream_t`"
-)]
-pub trait SafeStream {
-    /// Borrows the stream.
-    fn target(&self) -> Target<'_>;
-}
-
-macro_rules! through_pointers {
-    ($($pointer:ty),*) => {$(
-        impl<T: SafeStream> SafeStream for $pointer {
-            #[inline(always)]
-            fn target(&self) -> Target<'_> {
-                T::target(self)
-            }
-        }
-    )*};
-}
-through_pointers!(&T, &mut T, std::rc::Rc<T>, std::sync::Arc<T>);
-
-impl<'a, T: SafeStream> Dispatch<'a, T> {
-    /// Borrows the stream.
-    #[inline(always)]
-    pub fn target(self) -> Target<'a> {
-        self.0.target()
-    }
-}
-
-impl<'a> Dispatch<'a, CUstream> {
-    /// # Safety
-    ///
-    /// The stream is valid for `'a`.
-    #[inline(always)]
-    pub unsafe fn target(self) -> Target<'a> {
-        Target {
-            stream: *self.0,
-            context: None,
-            _alive: PhantomData,
-        }
-    }
-}
 
 /// An operation whose call is being made. Dropping it takes the operation out of the trace.
 #[allow(missing_debug_implementations)]
@@ -131,8 +46,8 @@ pub(crate) fn begin(target: Target<'_>, describe: impl FnOnce() -> Operation) ->
 #[cold]
 fn begin_traced(target: Target<'_>, operation: Operation) -> Option<Box<Traced>> {
     let mode = Some(mode::current()).filter(|mode| *mode != Mode::Fast)?;
-    let queue = target.queue().ok()?;
-    let _entered = queue.context.enter().ok()?;
+    let queue = target.queue()?;
+    let _entered = queue.context.enter(Quietly).ok()?;
     let site = operation.site;
     Some(Box::new(Traced {
         turn: Turn::take(queue, operation)?,
@@ -178,35 +93,36 @@ impl Traced {
             _ => 1,
         };
         let queue = turn.queue();
-        let Some(Ok(_entered)) = turn.marker_is_due(every).then(|| queue.context.enter()) else {
+        let Some(Ok(_entered)) = turn
+            .marker_is_due(every)
+            .then(|| queue.context.enter(Quietly))
+        else {
             turn.leave_unmarked();
             return Ok(());
         };
         match queue.is_capturing() {
             // The call itself has begun or joined a capture.
-            Ok(true) => drop(turn),
+            Some(true) => drop(turn),
             _ if mode == Mode::Sync => return wait(turn, &site),
-            Ok(false) => turn.mark(),
-            Err(_) => turn.leave_unmarked(),
+            Some(false) => turn.mark(),
+            None => turn.leave_unmarked(),
         }
         Ok(())
     }
 }
 
 fn wait(turn: Turn, site: &Site) -> Result<()> {
-    let _relaxed = Relaxed::new();
+    let (stream, _relaxed) = (turn.queue().stream, Relaxed::new());
     turn.begin_wait();
     // SAFETY: the `Pending` that held this turn borrows the stream.
-    let Err(refusal) = (unsafe { ask!(driver::cuStreamSynchronize(turn.queue().stream)) }) else {
+    let Err(error) = (unsafe { ask!(Aside::Of(site), driver::cuStreamSynchronize(stream)) }) else {
         turn.finished();
         return Ok(());
     };
-    Err(refusal
-        .report(site)
-        .amend(|details| match &mut details.cause {
-            Some(Cause::Lost { own_work, .. }) => *own_work = true,
-            _ => details.notes.push(
-                "The call succeeded; this status comes from the wait that sync mode adds.".into(),
-            ),
-        }))
+    Err(error.amend(|details| match &mut details.cause {
+        Some(Cause::Lost { own_work, .. }) => *own_work = true,
+        _ => details.notes.push(
+            "The call succeeded; this status comes from the wait that sync mode adds.".into(),
+        ),
+    }))
 }

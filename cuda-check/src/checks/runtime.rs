@@ -1,36 +1,30 @@
 //! The checks that make runtime calls of their own.
 
 use cuda_check_sys::__private::driver_log;
-use cuda_check_sys::{ErrorKind, cudart, driver};
+use cuda_check_sys::{ErrorKind, Status, cudart, driver};
 
-use super::outcome::{Failure, Outcome, injected};
-use super::queued::Target;
-use super::{admit, mode};
-use crate::diagnosis::context::Context;
+use super::target::Target;
+use super::{Aside, admit, mode};
+use crate::context::Context;
 use crate::diagnosis::trace::Progress;
 use crate::error::{Error, Location, Result, Site};
 
 /// Reads and clears the runtime's last error.
 pub fn last_error(site: &Site) -> Result<()> {
-    if let Some(error) = injected(site) {
-        return Err(error);
-    }
     let _pass = admit!(site.location)?;
-    // SAFETY: the function takes no argument and has no precondition.
-    unsafe { cudart::cudaGetLastError() }
-        .split()
-        .map_err(|failure| earlier(failure, site))
-}
-
-#[cold]
-fn earlier(failure: impl Failure, site: &Site) -> Error {
-    let recent = driver_log::last();
-    failure.report(site, driver_log::position()).amend(|details| {
-        if details.cause.is_none() {
+    // Once the runtime has answered with a failure, the log's newest line, before diagnosis adds to it.
+    let mut recent: Option<Option<String>> = None;
+    let result = crate::__attempt!(site, {
+        // SAFETY: the function takes no argument and has no precondition.
+        let last = unsafe { cudart::cudaGetLastError() };
+        last.inspect(|last| recent = (!last.is_success()).then(driver_log::last))
+    });
+    result.map_err(|error| error.amend(|details| {
+        if let (None, Some(recent)) = (&details.cause, recent) {
             details.notes.push("This is the runtime's last error, which may come from any earlier call on this thread.".into());
             details.notes.extend(recent.map(|line| format!("A recent line of the driver's log, perhaps from another call: {line}")));
         }
-    })
+    }))
 }
 
 /// Waits for the current device, then reads the last error.
@@ -51,12 +45,11 @@ pub fn sync_device(site: &Site) -> Result<()> {
 pub fn sync_stream(target: Target<'_>, site: &Site) -> Result<()> {
     let _pass = admit!(site.location)?;
     // Without a context, as for a default stream before the first call, the runtime decides.
-    let queue = target.queue().ok();
+    let queue = target.queue();
     let _entered = queue
-        .map(|queue| queue.context.enter())
-        .transpose()
-        .map_err(|refusal| refusal.report(site))?;
-    if queue.is_some_and(|queue| matches!(queue.is_capturing(), Ok(true))) {
+        .map(|queue| queue.context.enter(Aside::Of(site)))
+        .transpose()?;
+    if queue.is_some_and(|queue| queue.is_capturing() == Some(true)) {
         return Err(capturing(site.location));
     }
     let progress = queue.filter(|_| !mode::is_fast()).and_then(Progress::of);

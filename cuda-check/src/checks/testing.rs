@@ -57,6 +57,7 @@ pub struct Injection(Rc<Rule>);
 ///
 /// The name is the one written in the check, without its path. For a safe handle it is the C
 /// function that the handle's method has as its documentation alias, such as `cuMemAllocAsync`.
+/// The side calls that an operation makes first, such as `cuCtxGetCurrent`, can be named too.
 ///
 /// # Errors
 ///
@@ -71,7 +72,8 @@ pub fn fail(function: &str, status: impl Status) -> Result<Injection> {
     arm(Choice::Function(function.into()), status)
 }
 
-/// Makes the `n`th checked call from now fail with `status`, counting from 1.
+/// Makes the `n`th checked call from now fail with `status`, counting from 1. An operation's
+/// side calls, which only ask about the context, the stream or the device, are not counted.
 ///
 /// # Errors
 ///
@@ -131,23 +133,24 @@ impl fmt::Debug for Injection {
 }
 
 #[inline]
-pub(super) fn intercept(site: &Site) -> Option<Error> {
+pub(super) fn intercept(site: &Site, is_counted: bool) -> Option<Error> {
     if ARMED.load(Ordering::Relaxed) == 0 {
         None
     } else {
-        apply_rules(site)
+        apply_rules(site, is_counted)
     }
 }
 
 #[cold]
-fn apply_rules(site: &Site) -> Option<Error> {
+fn apply_rules(site: &Site, is_counted: bool) -> Option<Error> {
     let mut chosen = None;
     let _ = RULES.try_with(|rules| {
         for rule in rules.borrow().iter() {
-            rule.calls.set(rule.calls.get().saturating_add(1));
+            rule.calls
+                .set(rule.calls.get().saturating_add(is_counted.into()));
             let matches = match &rule.choice {
                 Choice::Function(name) => site.function_called() == Some(name),
-                Choice::Nth(n) => rule.calls.get() == *n,
+                Choice::Nth(n) => is_counted && rule.calls.get() == *n,
             };
             if matches {
                 chosen = Some(Rc::clone(rule));

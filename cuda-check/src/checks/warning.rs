@@ -5,8 +5,9 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-use crate::diagnosis::context::Context;
-use crate::diagnosis::lock;
+use cuda_check_sys::__private::ForkDelay;
+
+use crate::context::{Context, exit, lock};
 use crate::error::{Error, Result};
 
 type Hook = Arc<dyn Fn(&Error) + Send + Sync>;
@@ -25,17 +26,23 @@ static HOOK: Mutex<Option<Hook>> = Mutex::new(None);
 /// ```
 pub fn set_warning_hook(hook: impl Fn(&Error) + Send + Sync + 'static) {
     // The old hook may own a handle whose release warns, so it is dropped after the lock.
-    let previous = lock(&HOOK).replace(Arc::new(hook));
+    let previous = with_hook(|current| current.replace(Arc::new(hook)));
     drop(previous);
+}
+
+fn with_hook<T>(action: impl FnOnce(&mut Option<Hook>) -> T) -> T {
+    // A child that inherited the lock would wait for it at its first warning.
+    let _forks = ForkDelay::begin();
+    action(&mut lock(&HOOK))
 }
 
 #[cold]
 pub(crate) fn warn(error: &Error) {
     thread_local! {
-    /// The address of the hook that is running on this thread; 0 stands for the default.
-    static RUNNING: Cell<Option<usize>> = const { Cell::new(None) };
+        /// The address of the hook that is running on this thread; 0 stands for the default.
+        static RUNNING: Cell<Option<usize>> = const { Cell::new(None) };
     }
-    let hook = lock(&HOOK).clone();
+    let hook = with_hook(|hook| hook.clone());
     let this = Some(hook.as_ref().map_or(0, |hook| Arc::as_ptr(hook).addr()));
     let outer = RUNNING.replace(this);
     // A hook that asks a lost context for its state warns in turn, and would never end.
@@ -77,12 +84,12 @@ pub fn or_warn<T>(result: Result<T>) -> Option<T> {
 /// Gives the value, or prints the failure and exits with `code`.
 #[inline(always)]
 pub fn or_exit<T>(result: Result<T>, code: i32) -> T {
-    result.unwrap_or_else(|error| exit(&error, code))
+    result.unwrap_or_else(|error| print_and_exit(&error, code))
 }
 
 #[cold]
-fn exit(error: &Error, code: i32) -> ! {
+fn print_and_exit(error: &Error, code: i32) -> ! {
     print("error", error);
-    crate::context::exit::register();
+    exit::register();
     std::process::exit(code)
 }

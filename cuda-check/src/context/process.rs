@@ -1,7 +1,8 @@
 //! This process: which of its threads are inside a library, and what a fork does to that.
 //!
 //! A forked child gets its parent's memory, but none of the other threads, and cannot use the
-//! parent's contexts. [`in_child`] is the one place that deals with this.
+//! parent's contexts. [`in_child`] is the one place that learns of a fork: after it, no record is
+//! of the current [`Process`].
 
 use std::cell::Cell;
 use std::marker::PhantomData;

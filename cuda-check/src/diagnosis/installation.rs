@@ -7,7 +7,6 @@ use cuda_check_sys::driver::{self, CUresult};
 use cuda_check_sys::loader::Loaded;
 use cuda_check_sys::{ErrorKind, cudart};
 
-use super::core_number;
 use crate::error::{Cause, Code, Details};
 
 const NOT_INITIALISED: i32 = 3;
@@ -17,7 +16,7 @@ const INSUFFICIENT_DRIVER: i32 = 35;
 /// Adds what the state of the process says about `code`, narrowing its description where one
 /// status stands for several causes. The call ran in no context.
 pub(super) fn explain(code: &mut Code, details: &mut Details) {
-    let number = core_number(code);
+    let number = code.core_number();
     // The statuses that a library gives when it cannot start at all.
     if code.kind != ErrorKind::Unavailable
         && !code.may_hide_out_of_memory
@@ -31,7 +30,9 @@ pub(super) fn explain(code: &mut Code, details: &mut Details) {
                 code.description = Some("no NVIDIA driver was found");
             }
             if let (Some(STUB), Some(stub)) = (number, error.stub()) {
-                details.note(format_args!("The stub is {}.", Printable(stub.display())));
+                details
+                    .notes
+                    .push(format!("The stub is {}.", Printable(stub.display())));
             }
             // The loader's error ends with its own advice.
             code.hint = None;
@@ -41,22 +42,20 @@ pub(super) fn explain(code: &mut Code, details: &mut Details) {
         return;
     };
     if driver.is_stub() {
-        details.note(format_args!(
+        details.notes.push(format!(
             "This process has loaded a stub in place of the driver: {}.",
             Printable(driver.path().display())
         ));
     } else if number.is_none_or(|number| number == NOT_INITIALISED) && is_forked(driver) {
-        details.note(format_args!(
-            "This process is a fork of one that had loaded CUDA. If the parent had also called it, the child cannot: \
-             fork before the first call, or start the child with exec."
-        ));
+        details.notes.push("This process is a fork of one that had loaded CUDA. If the parent had also called it, the child cannot: \
+             fork before the first call, or start the child with exec.".into());
     } else if let Some(note) =
         too_old().filter(|_| number.is_none_or(|number| number == INSUFFICIENT_DRIVER))
     {
         if number.is_some() {
             code.description = Some("the NVIDIA driver is too old for this runtime");
         }
-        details.note(format_args!("{note}"));
+        details.notes.push(note);
     } else {
         if code.kind == ErrorKind::Unavailable {
             name_driver(details);
@@ -72,7 +71,9 @@ pub(super) fn name_driver(details: &mut Details) {
         && let Some(version) = driver.version()
     {
         let path = Printable(driver.path().display());
-        details.note(format_args!("The driver ({path}) supports CUDA {version}."));
+        details
+            .notes
+            .push(format!("The driver ({path}) supports CUDA {version}."));
     }
 }
 

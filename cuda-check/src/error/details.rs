@@ -1,12 +1,23 @@
-//! Everything that is captured when a call fails.
+//! The error, and everything that it captures when a call fails.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::sync::Arc;
 
-use cuda_check_sys::{ErrorKind, LoadError, Status};
+use cuda_check_sys::{ErrorKind, LoadError};
 
-use super::{Error, Findings, Location, Site};
+use super::{Code, Location, Site, Suspects};
+
+/// A failure of the runtime, the driver, cuFFT, cuBLAS, the loader or another binding.
+///
+/// `{}` gives one line. `{:#}` and `{:?}` give the full report, so `unwrap()` and
+/// `fn main() -> Result<()>` read well.
+///
+/// [`source`](std::error::Error::source) is the [`LoadError`] if a library is missing. On a
+/// lost context it is another `Error`, whose [`status`](Self::status) is the fault as a
+/// [`cudaError_t`](crate::sys::cudart::cudaError_t).
+#[derive(Clone, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(pub(super) Arc<Details>);
 
 #[derive(Clone)]
 pub(crate) struct Details {
@@ -47,28 +58,12 @@ pub(crate) enum Cause {
     },
 }
 
-/// A status with its type erased.
-#[derive(Clone)]
-pub(crate) struct Code {
-    pub(crate) library: &'static str,
-    pub(crate) number: i32,
-    pub(crate) name: Option<&'static str>,
-    pub(crate) description: Option<&'static str>,
-    pub(crate) hint: Option<&'static str>,
-    pub(crate) kind: ErrorKind,
-    pub(crate) sticky: bool,
-    pub(crate) may_hide_out_of_memory: bool,
-    pub(crate) uses_context: bool,
-    /// The library's own text, which is what people search the web for.
-    pub(crate) message: Option<String>,
-}
-
 /// What ended a context.
 pub(crate) struct Fault {
     pub(crate) code: Code,
     pub(crate) first_seen: Site,
     /// `None` if no operation of the context was ever traced.
-    pub(crate) suspects: Option<Box<dyn Findings>>,
+    pub(crate) suspects: Option<Suspects>,
 }
 
 /// The device of the failing call's context.
@@ -87,34 +82,7 @@ pub(crate) struct Memory {
     pub(crate) total: usize,
 }
 
-impl Code {
-    #[inline(never)]
-    pub(crate) fn of(status: impl Status) -> Self {
-        Self {
-            message: status.library_message(),
-            ..Self::from_tables(status)
-        }
-    }
-
-    /// All that is known without calling the library.
-    pub(crate) fn from_tables<S: Status>(status: S) -> Self {
-        Self {
-            library: S::LIBRARY,
-            number: status.code(),
-            name: status.name(),
-            description: status.description(),
-            hint: status.hint(),
-            kind: status.kind(),
-            sticky: status.is_sticky(),
-            may_hide_out_of_memory: status.may_hide_out_of_memory(),
-            uses_context: S::USES_CONTEXT,
-            message: None,
-        }
-    }
-}
-
 impl Details {
-    #[inline(never)]
     pub(crate) fn new(kind: ErrorKind, what: What) -> Self {
         Self {
             kind,
@@ -129,18 +97,11 @@ impl Details {
         }
     }
 
-    #[inline(never)]
     pub(crate) fn of_call(kind: ErrorKind, what: What, site: &Site) -> Self {
         let mut details = Self::new(kind, what);
         details.call = Some(site.text());
         details.location = Some(site.location);
         details
-    }
-
-    /// Adds a finding, in whole sentences.
-    #[inline(never)]
-    pub(crate) fn note(&mut self, text: fmt::Arguments<'_>) {
-        self.notes.push(fmt::format(text));
     }
 
     pub(crate) fn code(&self) -> Option<&Code> {
@@ -152,11 +113,10 @@ impl Details {
     }
 
     /// The fault that this error is, or was caused by.
-    #[inline(never)]
     pub(crate) fn fault(&self) -> Option<&Fault> {
         match (&self.what, &self.cause) {
             (What::Fault(fault), _) => Some(fault),
-            (_, Some(Cause::Lost { fault, .. })) => fault.details().fault(),
+            (_, Some(Cause::Lost { fault, .. })) => fault.0.fault(),
             _ => None,
         }
     }

@@ -28,13 +28,7 @@ impl Location {
 
     /// The path of the enclosing function. The check macros know it; the safe handles do not.
     pub fn function(&self) -> Option<&'static str> {
-        let item = self.inner_item?();
-        let mut function = item.get(
-            ..item
-                .bytes()
-                .rposition(|byte| byte == b':')?
-                .checked_sub(1)?,
-        )?;
+        let (mut function, _item) = self.inner_item?().rsplit_once("::")?;
         while let Some(outer) = function.strip_suffix("::{{closure}}") {
             function = outer;
         }
@@ -113,16 +107,15 @@ impl Site {
 
     /// The call's text without the line breaks that `stringify!` puts into long expressions.
     pub(crate) fn text(&self) -> Cow<'static, str> {
-        if !self.call.as_bytes().contains(&b'\n') {
+        if !self.call.contains('\n') {
             return Cow::Borrowed(self.call);
         }
         let mut text = String::new();
-        for line in self.call.as_bytes().split(|&byte| byte == b'\n') {
-            let line = line.trim_ascii();
-            let joins =
-                matches!(text.as_bytes(), [] | [.., b'(']) || matches!(line, [b')' | b'.', ..]);
-            let space = if joins { "" } else { " " };
-            text = format!("{text}{space}{}", str::from_utf8(line).unwrap_or_default());
+        for line in self.call.lines().map(str::trim) {
+            if !(text.is_empty() || text.ends_with('(') || line.starts_with([')', '.'])) {
+                text.push(' ');
+            }
+            text.push_str(line);
         }
         Cow::Owned(text)
     }
@@ -130,14 +123,14 @@ impl Site {
 
 /// The function that `call` calls, without its path. `None` if the text is not a call.
 pub(crate) fn function_called(call: &str) -> Option<&str> {
-    let callee = call.get(..call.bytes().position(|byte| matches!(byte, b'(' | b'<'))?)?;
-    let callee = callee.trim_ascii_end().trim_end_matches([':', '!']);
-    let in_name = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
-    let start = callee
-        .bytes()
-        .rposition(|byte| !in_name(byte))
-        .map_or(0, |before| before + 1);
-    callee.get(start..).filter(|name| !name.is_empty())
+    let (callee, _arguments) = call.split_once(['(', '<'])?;
+    let callee = callee.trim_end().trim_end_matches([':', '!']);
+    let is_outside_a_name =
+        |letter: char| letter.is_ascii() && !letter.is_alphanumeric() && letter != '_';
+    callee
+        .rsplit(is_outside_a_name)
+        .next()
+        .filter(|name| !name.is_empty())
 }
 
 #[cfg(test)]

@@ -2,10 +2,9 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use cuda_check_sys::__private::Printable;
-
+use super::layout::{Folded, row};
 use super::location::function_called;
-use super::{Cause, Code, Details, Fault, Gpu, What};
+use super::{Cause, Details, Fault, Gpu, What};
 
 impl Display for Details {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -180,49 +179,4 @@ fn help_row(details: &Details, f: &mut Formatter<'_>) -> fmt::Result {
         )?;
     }
     Ok(())
-}
-
-/// Starts a line under `heading`, or continues the previous heading if it is empty.
-#[inline(never)]
-pub(super) fn row(f: &mut Formatter<'_>, heading: &str, text: &dyn Display) -> fmt::Result {
-    write!(
-        f,
-        "\n{heading:>7}{}",
-        if heading.is_empty() { "  " } else { ": " }
-    )?;
-    write!(
-        Folded {
-            out: f,
-            line_break: "\n         "
-        },
-        "{text}"
-    )
-}
-
-/// Replaces the line breaks in text that came from elsewhere, and escapes its control characters.
-struct Folded<'a> {
-    out: &'a mut dyn Write,
-    line_break: &'static str,
-}
-
-impl Write for Folded<'_> {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.chars().try_for_each(|character| match character {
-            '\n' => self.out.write_str(self.line_break),
-            '\r' => Ok(()),
-            '\t' => self.out.write_char(character),
-            _ => write!(self.out, "{}", Printable(character)),
-        })
-    }
-}
-
-impl Display for Code {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.name {
-            Some(name) => write!(f, "{name} ({})", self.number)?,
-            None => write!(f, "unknown {} status ({})", self.library, self.number)?,
-        }
-        self.description
-            .map_or(Ok(()), |description| write!(f, ": {description}"))
-    }
 }

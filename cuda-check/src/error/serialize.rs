@@ -85,7 +85,7 @@ impl Serialize for Gpu {
 impl Serialize for Fault {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let suspects: Vec<Suspect<'_>> = (self.suspects.iter())
-            .flat_map(|suspects| suspects.streams())
+            .flat_map(|suspects| &suspects.streams)
             .flat_map(|window| {
                 window
                     .operations

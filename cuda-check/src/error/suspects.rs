@@ -1,27 +1,13 @@
 //! What the trace says about a fault, and how a report words it.
 
 use std::fmt::{self, Display, Formatter, Write};
-use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use super::Site;
-use super::report::row;
+use super::layout::row;
 
 /// Suspects that fit into a fault's single line.
 const SUSPECTS_ON_ONE_LINE: usize = 4;
-
-/// [`Suspects`] as an error holds them. Behind a trait object, their code stays out of programs
-/// that queue no work. The bounds are those that users rely on in `Error`.
-pub(crate) trait Findings: Send + Sync + UnwindSafe + RefUnwindSafe {
-    /// Writes their rows of the full report.
-    fn rows(&self, f: &mut Formatter<'_>) -> fmt::Result;
-
-    /// Writes their part of a fault's single line.
-    fn in_brief(&self, out: &mut dyn Write) -> fmt::Result;
-
-    #[cfg(feature = "serde")]
-    fn streams(&self) -> &[Window];
-}
 
 /// What the trace knew when a fault was first seen.
 #[derive(Default)]
@@ -54,8 +40,9 @@ pub(crate) struct Launch {
     pub(crate) block: [u32; 3],
 }
 
-impl Findings for Suspects {
-    fn rows(&self, f: &mut Formatter<'_>) -> fmt::Result {
+impl Suspects {
+    /// Writes their rows of the full report.
+    pub(super) fn rows(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let several = self.streams.len() > 1;
         for Window {
             stream,
@@ -99,7 +86,8 @@ impl Findings for Suspects {
         self.gaps.iter().try_for_each(|gap| row(f, "note", gap))
     }
 
-    fn in_brief(&self, out: &mut dyn Write) -> fmt::Result {
+    /// Writes their part of a fault's single line.
+    pub(super) fn in_brief(&self, out: &mut dyn Write) -> fmt::Result {
         let operations = self.streams.iter().flat_map(|window| &window.operations);
         let count = operations.clone().count();
         if count > SUSPECTS_ON_ONE_LINE {
@@ -111,11 +99,6 @@ impl Findings for Suspects {
             separator = "; or";
         }
         Ok(())
-    }
-
-    #[cfg(feature = "serde")]
-    fn streams(&self) -> &[Window] {
-        &self.streams
     }
 }
 

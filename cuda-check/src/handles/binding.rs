@@ -5,12 +5,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use super::release::{Idle, Owned, Resource};
-use super::stream::any_is_capturing;
+use super::release::{Owned, Resource};
 use super::{Stream, StreamRef};
 use crate::checks::admit;
 use crate::context::exit::Pass;
-use crate::diagnosis::context::Entered;
+use crate::context::{Entered, Idle};
 use crate::error::{Caller, Result};
 
 /// Keeps a stream's context current on this thread, and restores the caller's when dropped.
@@ -169,7 +168,7 @@ impl<T: Copy + 'static> Resource for Foreign<T> {
     /// Most libraries free memory as they destroy a handle, which waits for the whole device.
     fn must_wait(&mut self, _: Idle) -> bool {
         let queue = self.stream.as_stream_ref().queue();
-        matches!(queue.is_capturing(), Ok(true)) || any_is_capturing(queue.context)
+        queue.is_capturing() == Some(true) || queue.context.is_capturing()
     }
 
     unsafe fn release(&mut self, at: Caller) -> Result<()> {

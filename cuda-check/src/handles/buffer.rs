@@ -9,11 +9,11 @@ use std::{fmt, ptr};
 use bytemuck::Pod;
 use cuda_check_sys::driver::{self, CUdeviceptr, CUpointer_attribute};
 
-use super::release::{Idle, Owned, Resource};
+use super::release::{Owned, Resource};
 use super::stream_ref::call_on;
 use super::{DeviceSlice, DeviceSliceMut, Stream, require};
 use crate::checks::call;
-use crate::diagnosis::context::ask;
+use crate::context::{Idle, ask};
 use crate::error::{Caller, Error, Result};
 
 /// What CUDA aligns every allocation to.
@@ -242,6 +242,20 @@ impl<T: Pod> DeviceBuffer<T> {
     }
 }
 
+impl<'a, T: Pod> From<&'a DeviceBuffer<T>> for DeviceSlice<'a, T> {
+    #[inline]
+    fn from(buffer: &'a DeviceBuffer<T>) -> Self {
+        buffer.as_slice()
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut DeviceBuffer<T>> for DeviceSliceMut<'a, T> {
+    #[inline]
+    fn from(buffer: &'a mut DeviceBuffer<T>) -> Self {
+        buffer.as_mut_slice()
+    }
+}
+
 impl Allocation {
     fn new(owner: &Stream, bytes: usize, zero: bool, at: Caller) -> Result<Owned<Self>> {
         let (stream, pooled, mut address) = (owner.as_stream_ref(), owner.has_pools(), 0);
@@ -303,7 +317,7 @@ impl Resource for Allocation {
 
     #[inline]
     fn must_wait(&mut self, _: Idle) -> bool {
-        self.address != 0 && matches!(self.stream.as_stream_ref().queue().is_capturing(), Ok(true))
+        self.address != 0 && self.stream.as_stream_ref().queue().is_capturing() == Some(true)
     }
 
     #[inline]

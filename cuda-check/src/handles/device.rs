@@ -1,22 +1,15 @@
 //! Devices and their primary contexts.
 
 use std::panic::Location;
-use std::sync::Mutex;
 use std::{fmt, ptr};
 
 use cuda_check_sys::cudart::cudaDeviceAttr;
 use cuda_check_sys::driver::{self, CUdevice, CUdevice_attribute};
 
-use super::release::{self, Idle};
-use super::{LaunchLimits, stream};
-use crate::checks::{admit, call};
-use crate::diagnosis::context::{Context, Entered, ask};
-use crate::diagnosis::{lock, query, trace};
+use crate::checks::{Aside, admit, call, runtime};
+use crate::context::{Context, Entered, Idle, query};
+use crate::diagnosis::trace::Progress;
 use crate::error::{Caller, Error, Result};
-
-/// The primary contexts that this process has retained. Like the runtime, it never releases them:
-/// the last release would destroy a context that takes hundreds of milliseconds to make.
-static RETAINED: Mutex<Vec<(Device, Context)>> = Mutex::new(Vec::new());
 
 /// A GPU. Handles made on it use its primary context, which the runtime uses too.
 ///
@@ -98,9 +91,9 @@ impl Device {
     #[doc(alias = "cuCtxSetCurrent", alias = "cudaSetDevice")]
     pub fn set_current(self) -> Result<()> {
         let at = Location::caller();
-        let context = self.context(at)?;
+        let context = self.context(at)?.as_raw();
         // SAFETY: the context is retained for good.
-        unsafe { call!(at, driver::cuCtxSetCurrent(context.0)) }
+        unsafe { call!(at, driver::cuCtxSetCurrent(context)) }
     }
 
     /// The device's number.
@@ -116,8 +109,7 @@ impl Device {
     #[track_caller]
     #[doc(alias = "cuDeviceGetName")]
     pub fn name(self) -> Result<String> {
-        let at = Location::caller();
-        query::name(self.0).map_err(|refusal| refusal.at(at))
+        query::name(Aside::At(Location::caller()), self.0)
     }
 
     /// The compute capability, as major and minor.
@@ -152,16 +144,6 @@ impl Device {
             )
         }?;
         Ok(value)
-    }
-
-    /// The largest grid, block and shared memory that a launch may ask for.
-    ///
-    /// # Errors
-    ///
-    /// If the driver refuses, as in a forked child.
-    #[track_caller]
-    pub fn launch_limits(self) -> Result<LaunchLimits> {
-        LaunchLimits::of(self)
     }
 
     /// The size of the device's memory in bytes. Unlike [`memory_info`](Self::memory_info), it
@@ -209,7 +191,7 @@ impl Device {
     #[doc(alias = "cuCtxSynchronize", alias = "cudaDeviceSynchronize")]
     pub fn synchronize(self) -> Result<()> {
         let at = Location::caller();
-        stream::synchronize_all(self.context(at)?, at)
+        synchronize_all(self.context(at)?, at)
     }
 
     /// Destroys the device's primary context, with its streams, events, modules and plain
@@ -230,14 +212,11 @@ impl Device {
     #[track_caller]
     #[doc(alias = "cuDevicePrimaryCtxReset", alias = "cudaDeviceReset")]
     pub unsafe fn reset(self) -> Result<()> {
-        release::retry_deferred(Idle::Unknown);
+        let context = Context::primary(self.0);
+        context.inspect(|context| context.retry_deferred(Idle::Unknown));
         // SAFETY: the caller vouches that the state is no longer used.
         unsafe { call!(Location::caller(), driver::cuDevicePrimaryCtxReset(self.0)) }?;
-        if let Some(context) = self.retained() {
-            release::forget_deferred(context);
-            stream::forget_all(context);
-            trace::forget(context);
-        }
+        context.inspect(|context| context.notice_a_reset());
         Ok(())
     }
 
@@ -266,7 +245,7 @@ impl Device {
     }
 
     fn of_current_context(at: Caller) -> Result<Self> {
-        query::device().map(Self).map_err(|refusal| refusal.at(at))
+        query::device(Aside::At(at)).map(Self)
     }
 
     /// The device of a context that came from elsewhere. If that may be the primary context, it is
@@ -274,7 +253,7 @@ impl Device {
     pub(super) fn adopt(context: Context, at: Caller) -> Result<Self> {
         let _entered = enter(context, at)?;
         let device = Self::of_current_context(at)?;
-        if device.is_active(at)? {
+        if query::is_active(Aside::At(at), device.0)? {
             device.context(at)?;
         }
         Ok(device)
@@ -282,11 +261,13 @@ impl Device {
 
     /// The primary context, which is made now if need be.
     pub(super) fn context(self, at: Caller) -> Result<Context> {
-        // A reset leaves the context inactive until it is retained again.
-        let active = self.is_active(at)?;
-        let known = self.retained();
-        if let Some(context) = known.filter(|_| active) {
-            return Ok(context);
+        match (
+            query::is_active(Aside::At(at), self.0)?,
+            Context::primary(self.0),
+        ) {
+            (true, Some(context)) => return Ok(context),
+            (false, Some(context)) => context.notice_a_reset(),
+            (_, None) => {}
         }
         let _pass = admit!(at)?;
         let mut context = ptr::null_mut();
@@ -299,32 +280,26 @@ impl Device {
                 self.0
             )
         }?;
-        let mut retained = lock(&RETAINED);
-        retained.retain(|(device, _)| *device != self);
-        retained.push((self, Context(context)));
-        Ok(Context(context))
+        // SAFETY: the context has just been retained, and is never released.
+        let context = unsafe { Context::of(context) };
+        context.set_primary(self.0);
+        Ok(context)
     }
+}
 
-    fn retained(self) -> Option<Context> {
-        lock(&RETAINED)
-            .iter()
-            .find(|(device, _)| *device == self)
-            .map(|(_, context)| *context)
+/// Waits for all work in `context`.
+pub(super) fn synchronize_all(context: Context, at: Caller) -> Result<()> {
+    let _entered = enter(context, at)?;
+    if context.is_capturing() {
+        return Err(runtime::capturing(at.into()));
     }
-
-    fn is_active(self, at: Caller) -> Result<bool> {
-        let (mut flags, mut active) = (0, 0);
-        // SAFETY: both are valid for a write.
-        unsafe {
-            ask!(driver::cuDevicePrimaryCtxGetState(
-                self.0,
-                &mut flags,
-                &mut active
-            ))
-        }
-        .map_err(|refusal| refusal.at(at))?;
-        Ok(active != 0)
-    }
+    let progress = Progress::of_all(context);
+    // SAFETY: the function takes no argument, and the context is current.
+    unsafe { call!(at, driver::cuCtxSynchronize()) }?;
+    progress.into_iter().for_each(Progress::finished);
+    // The wait would have failed during a capture.
+    context.retry_deferred(Idle::All);
+    Ok(())
 }
 
 fn initialise(at: Caller) -> Result<()> {
@@ -336,7 +311,7 @@ fn initialise(at: Caller) -> Result<()> {
 /// Makes `context` current until the guard is dropped.
 #[inline]
 pub(super) fn enter(context: Context, at: Caller) -> Result<Entered> {
-    context.enter().map_err(|refusal| refusal.at(at))
+    context.enter(Aside::At(at))
 }
 
 impl MemoryInfo {

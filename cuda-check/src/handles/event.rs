@@ -1,4 +1,4 @@
-//! Events.
+//! Events, and the ordering of streams by them.
 
 use std::panic::Location;
 use std::time::Duration;
@@ -10,9 +10,8 @@ use cuda_check_sys::driver::{self, CUevent_flags};
 use super::device::enter;
 use super::release::{Owned, Resource};
 use super::{Device, StreamRef, require};
-use crate::checks::call;
-use crate::checks::outcome::poll;
-use crate::diagnosis::context::Context;
+use crate::checks::{call, poll};
+use crate::context::Context;
 use crate::error::{Caller, Error, Result};
 
 /// A point in a stream's work, to wait for, poll or time. Until it is recorded it counts as done.
@@ -127,9 +126,7 @@ impl Event {
         let (at, event) = (Location::caller(), self.as_raw());
         let _entered = enter(self.0.context(), at)?;
         // SAFETY: the event is alive.
-        poll("driver::cuEventQuery(event)", at, || unsafe {
-            driver::cuEventQuery(event)
-        })
+        unsafe { poll!(at, driver::cuEventQuery(event)) }
     }
 
     /// The GPU's time from `start` to this event.
@@ -173,6 +170,43 @@ impl Event {
     #[doc(alias = "cuEventDestroy", alias = "cudaEventDestroy")]
     pub fn close(self) -> Result<()> {
         self.0.close(Location::caller())
+    }
+}
+
+impl StreamRef<'_> {
+    /// Makes later work on this stream wait for `event`, which may be of another device. The host
+    /// does not wait.
+    ///
+    /// # Errors
+    ///
+    /// If the context is lost, or the stream is capturing.
+    #[track_caller]
+    #[doc(alias = "cuStreamWaitEvent", alias = "cudaStreamWaitEvent")]
+    pub fn wait_for(self, event: &Event) -> Result<()> {
+        let (at, stream, event) = (Location::caller(), self.as_raw(), event.as_raw());
+        let _entered = self.begin(at)?;
+        // SAFETY: the stream and the event are alive.
+        unsafe { call!(at, driver::cuStreamWaitEvent(stream, event, 0)) }
+    }
+
+    /// Makes later work on `next` wait for the work queued here so far, so that memory or a handle
+    /// can move there.
+    #[track_caller]
+    pub(super) fn hand_over(self, next: StreamRef<'_>) -> Result<()> {
+        let at = Location::caller();
+        require!(
+            at,
+            self.queue().context == next.queue().context,
+            "stream {:p} is in another context than stream {:p}, so nothing can move between them",
+            next.as_raw(),
+            self.as_raw()
+        );
+        if self == next {
+            return Ok(());
+        }
+        let event = Event::in_context(self.queue().context, at)?;
+        event.record(self)?;
+        next.wait_for(&event)
     }
 }
 

@@ -1,12 +1,14 @@
-//! The stream that a plan or a BLAS handle belongs to, which it either keeps alive or borrows.
+//! The stream that a plan or a BLAS handle belongs to.
+//!
+//! That stream is the handle's *home*. The handle either keeps it alive, or borrows it. The borrow's
+//! lifetime is carried apart, by a *lease*, since a deferred release takes the home along and so
+//! cannot have a lifetime.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::release::Idle;
-use super::stream::any_is_capturing;
 use super::{Stream, StreamRef};
-use crate::diagnosis::context::Queue;
+use crate::context::{Idle, Queue};
 
 pub(super) struct Home {
     queue: Queue,
@@ -66,13 +68,13 @@ impl Home {
     /// handle is dropped. Any stream of the context counts: `cublasDestroy` ruins its capture, and
     /// under compute-sanitizer so does `cufftDestroy`.
     pub(super) fn must_wait(&mut self, idle: Idle) -> bool {
-        self.is_capturing(idle) || any_is_capturing(self.queue.context)
+        self.is_capturing(idle) || self.queue.context.is_capturing()
     }
 
     fn is_capturing(&mut self, idle: Idle) -> bool {
         let capturing = match self.hold {
-            Hold::Kept { .. } | Hold::Borrowed => matches!(self.queue.is_capturing(), Ok(true)),
-            Hold::Left { was_capturing } => was_capturing && !idle.includes(self.queue),
+            Hold::Kept { .. } | Hold::Borrowed => self.queue.is_capturing() == Some(true),
+            Hold::Left { was_capturing } => was_capturing && !idle.includes(self.queue.stream),
         };
         if !matches!(self.hold, Hold::Kept { .. }) {
             self.hold = Hold::Left {

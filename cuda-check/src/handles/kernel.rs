@@ -1,6 +1,6 @@
 //! Kernels and their launch.
 
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::panic::Location;
 use std::sync::Arc;
 use std::{fmt, mem, ptr};
@@ -13,9 +13,11 @@ use super::device::enter;
 use super::launch::Excess;
 use super::{KernelArgs, LaunchConfig, LaunchLimits, Module, StreamRef, require};
 use crate::checks::call;
-use crate::checks::outcome::{checked, labelled};
-use crate::checks::queued::{self, SafeStream};
-use crate::diagnosis::context::ask;
+use crate::checks::outcome::labelled;
+use crate::checks::queued;
+use crate::checks::route::checked;
+use crate::checks::target::SafeStream;
+use crate::context::ask;
 use crate::error::{Caller, Error, Launch, Operation, Result, Site};
 
 /// No kernel has more parameters: together they take at most 32,764 bytes.
@@ -40,6 +42,36 @@ pub struct Kernel {
 unsafe impl Send for Kernel {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Kernel {}
+
+impl Module {
+    /// The kernel called `name`, which for C++ is mangled unless it is `extern "C"`.
+    ///
+    /// # Errors
+    ///
+    /// If the module has no such kernel.
+    #[track_caller]
+    #[doc(alias = "cuModuleGetFunction")]
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let (at, module, mut function) = (Location::caller(), self.as_raw(), ptr::null_mut());
+        let symbol = CString::new(name).map_err(|_| {
+            Error::invalid(
+                at,
+                format_args!("the kernel name {name:?} holds a NUL byte"),
+            )
+        })?;
+        let _entered = enter(self.context(), at)?;
+        // SAFETY: the module is alive, the name is terminated, and `function` is valid for a write.
+        // The function is then one of this module's.
+        unsafe {
+            call!(
+                at,
+                driver::cuModuleGetFunction(&mut function, module, symbol.as_ptr()),
+                "looking for kernel {name:?}"
+            )?;
+            Kernel::from_raw(function, self, name)
+        }
+    }
+}
 
 impl Kernel {
     /// Wraps a function of `module`. Reports call it `name`.
@@ -311,9 +343,9 @@ impl Kernel {
             } {
                 Ok(()) => sizes.push(size),
                 // Asking past the last parameter is the only way to count them, and is logged.
-                Err(refusal) => {
+                Err(status) => {
                     driver_log::clear();
-                    return (refusal.status() == Some(CUresult::CUDA_ERROR_INVALID_VALUE))
+                    return (status == Some(CUresult::CUDA_ERROR_INVALID_VALUE))
                         .then(|| sizes.into());
                 }
             }

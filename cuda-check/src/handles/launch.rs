@@ -94,9 +94,14 @@ pub(super) enum Excess {
     },
 }
 
-impl LaunchLimits {
+impl Device {
+    /// The largest grid, block and shared memory that a launch may ask for.
+    ///
+    /// # Errors
+    ///
+    /// If the driver refuses, as in a forked child.
     #[track_caller]
-    pub(super) fn of(device: Device) -> Result<Self> {
+    pub fn launch_limits(self) -> Result<LaunchLimits> {
         let mut values = [0; 8];
         let attributes = [
             cudaDeviceAttr::cudaDevAttrMaxGridDimX,
@@ -109,17 +114,19 @@ impl LaunchLimits {
             cudaDeviceAttr::cudaDevAttrMaxSharedMemoryPerBlock,
         ];
         for (value, attribute) in values.iter_mut().zip(attributes) {
-            *value = device.attribute(attribute)?.unsigned_abs();
+            *value = self.attribute(attribute)?.unsigned_abs();
         }
         let [gx, gy, gz, bx, by, bz, threads_per_block, shared_bytes] = values;
-        Ok(Self {
+        Ok(LaunchLimits {
             grid: [gx, gy, gz],
             block: [bx, by, bz],
             threads_per_block,
             shared_bytes,
         })
     }
+}
 
+impl LaunchLimits {
     /// Whether there is no [`excess`](Self::excess), in the fewest instructions.
     #[inline(always)]
     pub(super) fn admit(&self, config: &LaunchConfig) -> bool {

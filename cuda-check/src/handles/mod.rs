@@ -10,22 +10,38 @@
 //! - Primary contexts are retained for the life of the process.
 
 mod arguments;
+#[allow(unsafe_code)]
 mod binding;
 pub mod blas;
+#[allow(unsafe_code)]
 mod buffer;
+#[allow(unsafe_code)]
 mod device;
+#[allow(unsafe_code)]
 mod event;
 pub mod fft;
+#[allow(unsafe_code)]
 mod home;
+#[allow(unsafe_code)]
 mod kernel;
 mod launch;
+#[allow(unsafe_code)]
 mod module;
+#[allow(unsafe_code)]
 mod pinned;
+#[allow(unsafe_code)]
 mod release;
+mod require;
+mod sealed;
+#[allow(unsafe_code)]
 mod slice;
+#[allow(unsafe_code)]
 mod stopwatch;
+#[allow(unsafe_code)]
 mod stream;
+#[allow(unsafe_code)]
 mod stream_ref;
+#[allow(unsafe_code)]
 mod transfer;
 
 pub use arguments::{KernelArg, KernelArgs};
@@ -42,31 +58,7 @@ pub use stopwatch::Stopwatch;
 pub use stream::Stream;
 pub use stream_ref::StreamRef;
 
-/// Returns an `InvalidArgument` error, located at the user's line `$at`, unless `$condition` holds.
-macro_rules! require {
-    ($at:expr, $condition:expr, $($message:tt)+) => {
-        if !$condition {
-            return Err($crate::handles::out_of_line(move || $crate::Error::invalid($at, format_args!($($message)+))));
-        }
-    };
-}
-use require;
-
-/// Runs `build` away from the caller's code. Formatting borrows its values, which would otherwise
-/// have them stored to the stack before the test, on the path that succeeds.
-#[cold]
-#[inline(never)]
-fn out_of_line(build: impl FnOnce() -> crate::Error) -> crate::Error {
-    build()
-}
-
-/// Keeps the public traits of the handles from being implemented elsewhere.
-mod sealed {
-    pub trait Sealed {}
-
-    impl Sealed for f32 {}
-    impl Sealed for f64 {}
-}
+use require::require;
 
 const _: () = {
     const fn shared<T: Send + Sync>() {}

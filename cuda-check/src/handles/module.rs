@@ -9,16 +9,15 @@ use std::{fmt, ptr};
 use cuda_check_sys::driver::{self, CUjit_option, CUmodule};
 
 use super::device::enter;
-use super::release::{Idle, Owned, Resource};
-use super::stream::any_is_capturing;
-use super::{Device, Kernel, require};
+use super::release::{Owned, Resource};
+use super::{Device, require};
 use crate::checks::{admit, call};
-use crate::diagnosis::context::Context;
+use crate::context::{Context, Idle};
 use crate::error::{Caller, Error, Result};
 
 const JIT_LOG_BYTES: usize = 16 << 10;
 
-/// Device code that is loaded on one device. Clones share it, and each [`Kernel`] keeps it alive.
+/// Device code that is loaded on one device. Clones share it, and each [`Kernel`](crate::Kernel) keeps it alive.
 #[derive(Clone)]
 #[doc(alias = "CUmodule")]
 pub struct Module(Arc<Owned<RawModule>>);
@@ -177,34 +176,6 @@ impl Module {
         self.0.device
     }
 
-    /// The kernel called `name`, which for C++ is mangled unless it is `extern "C"`.
-    ///
-    /// # Errors
-    ///
-    /// If the module has no such kernel.
-    #[track_caller]
-    #[doc(alias = "cuModuleGetFunction")]
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let (at, module, mut function) = (Location::caller(), self.as_raw(), ptr::null_mut());
-        let symbol = CString::new(name).map_err(|_| {
-            Error::invalid(
-                at,
-                format_args!("the kernel name {name:?} holds a NUL byte"),
-            )
-        })?;
-        let _entered = enter(self.context(), at)?;
-        // SAFETY: the module is alive, the name is terminated, and `function` is valid for a write.
-        // The function is then one of this module's.
-        unsafe {
-            call!(
-                at,
-                driver::cuModuleGetFunction(&mut function, module, symbol.as_ptr()),
-                "looking for kernel {name:?}"
-            )?;
-            Kernel::from_raw(function, self, name)
-        }
-    }
-
     /// Drops this handle. If it is the module's last holder, the module is unloaded, which waits
     /// for its running kernels.
     ///
@@ -244,7 +215,7 @@ impl Resource for RawModule {
 
     /// A graph that is being captured may hold one of the module's kernels.
     fn must_wait(&mut self, _: Idle) -> bool {
-        *self.owned.get_mut() && any_is_capturing(self.context)
+        *self.owned.get_mut() && self.context.is_capturing()
     }
 
     unsafe fn release(&mut self, at: Caller) -> Result<()> {

@@ -1,41 +1,15 @@
 //! The one way in which handles give resources back: by `Drop`, by `close`, or after a capture.
 
-use std::mem::{self, ManuallyDrop};
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use cuda_check_sys::driver::CUresult;
 
+use crate::checks::Aside;
 use crate::checks::outcome::labelled;
 use crate::checks::warning::warn;
-use crate::context::exit;
-use crate::diagnosis::context::{Context, Queue, Relaxed};
-use crate::diagnosis::lock;
+use crate::context::{Context, Deferred, Idle, Quietly, Relaxed, exit};
 use crate::error::{Caller, Error, Result};
-
-/// Releases that wait for a graph capture to end.
-static DEFERRED: Mutex<Vec<Box<dyn Deferred>>> = Mutex::new(Vec::new());
-static ANY_DEFERRED: AtomicBool = AtomicBool::new(false);
-
-/// Which streams are known not to be capturing. A borrowed stream cannot be asked once its borrow
-/// has ended, so a release that waits for one has to be told.
-#[derive(Clone, Copy)]
-pub(super) enum Idle {
-    Unknown,
-    Stream(Queue),
-    AllOf(Context),
-}
-
-impl Idle {
-    pub(super) fn includes(self, queue: Queue) -> bool {
-        match self {
-            Self::Unknown => false,
-            Self::Stream(idle) => idle == queue,
-            Self::AllOf(context) => context == queue.context,
-        }
-    }
-}
 
 /// Something that CUDA has handed out.
 pub(super) trait Resource: Send + 'static {
@@ -88,7 +62,7 @@ impl<R: Resource> Owned<R> {
     /// Releases the resource and returns the failure, located at `at`.
     pub(super) fn close(self, at: Caller) -> Result<()> {
         let (context, made_at) = (self.context, self.made_at);
-        Release {
+        Disposal {
             resource: self.into_inner(),
             context,
             made_at,
@@ -117,7 +91,7 @@ impl<R: Resource> Drop for Owned<R> {
     fn drop(&mut self) {
         // SAFETY: this is the last use of the field.
         let resource = unsafe { ManuallyDrop::take(&mut self.resource) };
-        Release {
+        Disposal {
             resource,
             context: self.context,
             made_at: self.made_at,
@@ -127,36 +101,31 @@ impl<R: Resource> Drop for Owned<R> {
 }
 
 /// A resource that its owner is done with.
-struct Release<R> {
+struct Disposal<R> {
     resource: R,
     context: Context,
     made_at: Caller,
 }
 
-impl<R: Resource> Release<R> {
+impl<R: Resource> Disposal<R> {
     fn run(mut self, closed_at: Option<Caller>, idle: Idle) -> Result<()> {
         let at = closed_at.unwrap_or(self.made_at);
-        let entered = match self.context.enter() {
-            // No library may be called now. Nor may a lock be taken, which in a forked child could
-            // belong to a thread that is not there.
-            Err(refusal) if is_past_cuda(refusal.status()) => {
-                return if closed_at.is_some() {
-                    Err(refusal.at(at))
-                } else {
-                    Ok(())
-                };
-            }
-            entered => entered.map_err(|refusal| refusal.at(at)),
+        let entered = match self.context.enter(Aside::At(at)) {
+            // No library may be called now.
+            Err(error) if is_past_cuda(&error) => return Err(error),
+            entered => entered,
         };
         if self.resource.must_wait(idle) {
-            lock(&DEFERRED).push(Box::new(self));
-            ANY_DEFERRED.store(true, Ordering::Release);
+            self.context.defer(Box::new(self));
             return Ok(());
         }
         // One failure to make the context current should not cost the resource.
         let (_entered, first_failure) = match entered {
             Ok(entered) => (entered, Ok(())),
-            Err(error) => (self.context.enter().map_err(|_| error.clone())?, Err(error)),
+            Err(error) => (
+                self.context.enter(Quietly).map_err(|_| error.clone())?,
+                Err(error),
+            ),
         };
         let _relaxed = Relaxed::new();
         // SAFETY: the resource came out of an `Owned` and is dropped here, with its context current.
@@ -164,7 +133,10 @@ impl<R: Resource> Release<R> {
     }
 
     fn run_quietly(self, idle: Idle) {
-        if let Err(error) = self.run(None, idle) {
+        // In a forked child the resource is still the parent's.
+        if !self.context.is_inherited()
+            && let Err(error) = self.run(None, idle)
+        {
             report(error, R::NAME);
         }
     }
@@ -172,16 +144,16 @@ impl<R: Resource> Release<R> {
 
 /// Whether the driver is shutting down, or this is a forked child: to have made a handle, the
 /// driver must have been initialised.
-fn is_past_cuda(status: Option<CUresult>) -> bool {
+fn is_past_cuda(error: &Error) -> bool {
     matches!(
-        status,
+        error.status(),
         Some(CUresult::CUDA_ERROR_DEINITIALIZED | CUresult::CUDA_ERROR_NOT_INITIALIZED)
     )
 }
 
 #[cold]
 fn report(error: Error, name: &str) {
-    let is_expected = is_past_cuda(error.status()) || exit::is_under_way_elsewhere();
+    let is_expected = is_past_cuda(&error) || exit::is_under_way_elsewhere();
     if !is_expected && !error.details().repeats_a_fault() {
         warn(&labelled(
             error,
@@ -190,40 +162,8 @@ fn report(error: Error, name: &str) {
     }
 }
 
-trait Deferred: Send {
-    fn context(&self) -> Context;
-    fn retry(self: Box<Self>, idle: Idle);
-}
-
-impl<R: Resource> Deferred for Release<R> {
-    fn context(&self) -> Context {
-        self.context
-    }
-
+impl<R: Resource> Deferred for Disposal<R> {
     fn retry(self: Box<Self>, idle: Idle) {
         self.run_quietly(idle);
     }
-}
-
-/// Makes the releases whose capture has ended.
-#[inline]
-pub(super) fn retry_deferred(idle: Idle) {
-    #[cold]
-    fn retry_all(idle: Idle) {
-        if ANY_DEFERRED.swap(false, Ordering::Acquire) {
-            let deferred = mem::take(&mut *lock(&DEFERRED));
-            deferred.into_iter().for_each(|release| release.retry(idle));
-        }
-    }
-    if ANY_DEFERRED.load(Ordering::Relaxed) {
-        retry_all(idle);
-    }
-}
-
-/// Abandons the releases of `context`, whose resources a reset has destroyed.
-pub(super) fn forget_deferred(context: Context) {
-    let mut deferred = lock(&DEFERRED);
-    deferred
-        .extract_if(.., |release| release.context() == context)
-        .for_each(mem::forget);
 }

@@ -9,7 +9,7 @@ use std::ptr;
 use bytemuck::Pod;
 use cuda_check_sys::driver::CUdeviceptr;
 
-use super::{DeviceBuffer, StreamRef};
+use super::StreamRef;
 use crate::error::{Error, Result};
 
 /// Device memory that is borrowed for reading: the counterpart of `&[T]`.
@@ -211,13 +211,6 @@ impl<T> Clone for DeviceSlice<'_, T> {
 
 impl<T> Copy for DeviceSlice<'_, T> {}
 
-impl<'a, T: Pod> From<&'a DeviceBuffer<T>> for DeviceSlice<'a, T> {
-    #[inline]
-    fn from(buffer: &'a DeviceBuffer<T>) -> Self {
-        buffer.as_slice()
-    }
-}
-
 impl<'a, T: Pod> From<&DeviceSlice<'a, T>> for DeviceSlice<'a, T> {
     #[inline]
     fn from(slice: &DeviceSlice<'a, T>) -> Self {
@@ -236,13 +229,6 @@ impl<'a, T: Pod> From<DeviceSliceMut<'a, T>> for DeviceSlice<'a, T> {
     #[inline]
     fn from(slice: DeviceSliceMut<'a, T>) -> Self {
         slice.slice
-    }
-}
-
-impl<'a, T: Pod> From<&'a mut DeviceBuffer<T>> for DeviceSliceMut<'a, T> {
-    #[inline]
-    fn from(buffer: &'a mut DeviceBuffer<T>) -> Self {
-        buffer.as_mut_slice()
     }
 }
 

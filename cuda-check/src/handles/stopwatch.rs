@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use cuda_check_sys::cudart::cudaEvent_t;
 
-use super::stream::synchronize_all;
+use super::device::synchronize_all;
 use super::{Event, Stream};
 use crate::error::Result;
 

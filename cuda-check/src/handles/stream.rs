@@ -1,26 +1,21 @@
 //! Streams that are owned.
 
-use std::collections::BTreeMap;
 use std::panic::Location;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::{fmt, ptr};
 
 use cuda_check_sys::cudart::{cudaDeviceAttr, cudaStream_t};
 use cuda_check_sys::driver::{self, CUstream_flags};
 
 use super::device::enter;
-use super::release::{Idle, Owned, Resource, retry_deferred};
+use super::release::{Owned, Resource};
 use super::{Device, Event, StreamRef};
-use crate::checks::queued::{SafeStream, Target};
-use crate::checks::{call, runtime};
-use crate::diagnosis::context::{Context, Queue};
-use crate::diagnosis::lock;
-use crate::diagnosis::trace::{self, Progress};
+use crate::checks::call;
+use crate::checks::target::{SafeStream, Target};
+use crate::context::{Context, Idle, Queue};
+use crate::diagnosis::trace;
 use crate::error::{Caller, Result};
-
-/// Every stream that a [`Stream`] owns, by its handle. One is removed before it is destroyed.
-static LIVE: Mutex<BTreeMap<usize, Queue>> = Mutex::new(BTreeMap::new());
 
 /// A queue of work on one device. Clones share the stream, and the last one destroys it.
 ///
@@ -47,12 +42,12 @@ struct RawStream {
 
 /// A deferred release keeps its stream alive, so the user's last handle has to set it off.
 #[derive(Clone)]
-struct RetryOnDrop;
+struct RetryOnDrop(Context);
 
 impl Drop for RetryOnDrop {
     #[inline]
     fn drop(&mut self) {
-        retry_deferred(Idle::Unknown);
+        self.0.retry_deferred(Idle::Unknown);
     }
 }
 
@@ -103,7 +98,8 @@ impl Stream {
     unsafe fn own(queue: Queue, device: Device, has_pools: bool, at: Caller) -> Self {
         let owned = queue.stream != driver::CU_STREAM_LEGACY;
         if owned {
-            lock(&LIVE).insert(queue.stream.addr(), queue);
+            // SAFETY: only `RawStream` destroys the stream or gives it up, after `disown`.
+            unsafe { queue.context.add_stream(queue.stream) };
         }
         // SAFETY: the caller's promise.
         let raw = unsafe {
@@ -122,7 +118,7 @@ impl Stream {
                 device,
                 has_pools,
             }),
-            _retry: RetryOnDrop,
+            _retry: RetryOnDrop(queue.context),
         }
     }
 
@@ -194,7 +190,7 @@ impl Stream {
     #[doc(alias = "cuStreamDestroy", alias = "cudaStreamDestroy")]
     pub fn close(self) -> Result<()> {
         let at = Location::caller();
-        retry_deferred(Idle::Unknown);
+        self.shared.raw.context().retry_deferred(Idle::Unknown);
         Arc::into_inner(self.shared).map_or(Ok(()), |shared| shared.raw.close(at))
     }
 
@@ -209,45 +205,12 @@ fn has_pools(device: Device) -> Result<bool> {
     Ok(device.attribute(cudaDeviceAttr::cudaDevAttrMemoryPoolsSupported)? != 0)
 }
 
-/// Whether a wait for all of `context`, which is current, would ruin a capture. Of other
-/// libraries' streams, only the blocking ones can be seen, through the legacy stream.
-pub(super) fn any_is_capturing(context: Context) -> bool {
-    let legacy = Queue {
-        stream: driver::CU_STREAM_LEGACY,
-        context,
-    };
-    let live = lock(&LIVE);
-    let ours = live.values().filter(|queue| queue.context == context);
-    ours.chain([&legacy])
-        .any(|queue| matches!(queue.is_capturing(), Ok(true)))
-}
-
-/// Waits for all work in `context`.
-pub(super) fn synchronize_all(context: Context, at: Caller) -> Result<()> {
-    let _entered = enter(context, at)?;
-    if any_is_capturing(context) {
-        return Err(runtime::capturing(at.into()));
-    }
-    let progress = Progress::of_all(context);
-    // SAFETY: the function takes no argument, and the context is current.
-    unsafe { call!(at, driver::cuCtxSynchronize()) }?;
-    progress.into_iter().for_each(Progress::finished);
-    // The wait would have failed during a capture.
-    retry_deferred(Idle::AllOf(context));
-    Ok(())
-}
-
-/// Forgets the streams of `context`, which a reset has destroyed.
-pub(super) fn forget_all(context: Context) {
-    lock(&LIVE).retain(|_, queue| queue.context != context);
-}
-
 impl RawStream {
     /// Returns whether the stream was still ours.
     fn disown(&self) -> bool {
         let owned = self.owned.swap(false, Ordering::Relaxed);
         if owned {
-            lock(&LIVE).remove(&self.queue.stream.addr());
+            self.queue.context.remove_stream(self.queue.stream);
         }
         owned
     }
@@ -257,17 +220,26 @@ impl Resource for RawStream {
     const NAME: &'static str = "a stream";
 
     fn must_wait(&mut self, _: Idle) -> bool {
-        *self.owned.get_mut() && matches!(self.queue.is_capturing(), Ok(true))
+        *self.owned.get_mut() && self.queue.is_capturing() == Some(true)
     }
 
     unsafe fn release(&mut self, at: Caller) -> Result<()> {
         if !self.disown() {
             return Ok(());
         }
-        retry_deferred(Idle::Stream(self.queue));
+        self.queue
+            .context
+            .retry_deferred(Idle::Stream(self.queue.stream));
         trace::close(self.queue);
         // SAFETY: the stream is owned and not used again.
         unsafe { call!(at, driver::cuStreamDestroy(self.queue.stream)) }
+    }
+}
+
+impl<'a> From<&'a Stream> for StreamRef<'a> {
+    #[inline]
+    fn from(stream: &'a Stream) -> Self {
+        stream.as_stream_ref()
     }
 }
 

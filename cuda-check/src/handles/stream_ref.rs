@@ -8,20 +8,20 @@ use cuda_check_sys::cudart::cudaStream_t;
 use cuda_check_sys::driver;
 
 use super::device::enter;
-use super::release::{Idle, retry_deferred};
-use super::{Event, Stream, require};
-use crate::checks::outcome::{Outcome, checked, poll};
-use crate::checks::queued::{self, SafeStream, Target};
-use crate::checks::{call, mode, runtime};
-use crate::diagnosis::context::{Entered, Queue, Refusal, Relaxed, ask};
+use super::require;
+use crate::checks::outcome::Outcome;
+use crate::checks::route::checked;
+use crate::checks::target::{SafeStream, Target};
+use crate::checks::{Aside, call, mode, poll, queued, runtime};
+use crate::context::{Entered, Idle, Queue, Relaxed, ask};
 use crate::diagnosis::trace::Progress;
 use crate::error::{Caller, Operation, Result, Site};
 
-/// A borrowed stream: a [`Stream`]'s, or another library's. Equal if it is the same stream.
+/// A borrowed stream: a [`Stream`](crate::Stream)'s, or another library's. Equal if it is the same stream.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct StreamRef<'a> {
     queue: Queue,
-    _alive: PhantomData<&'a Stream>,
+    _alive: PhantomData<&'a ()>,
 }
 
 /// [`call!`] for a call that queues work on `$stream`, which the mode may trace.
@@ -54,7 +54,7 @@ impl<'a> StreamRef<'a> {
             "cudaStreamPerThread is another stream on each thread, so no handle can use it"
         );
         // SAFETY: the caller keeps the stream and its context alive for `'a`.
-        unsafe { Queue::of(stream).map(|queue| Self::new(queue)) }.map_err(|refusal| refusal.at(at))
+        unsafe { Queue::of(Aside::At(at), stream).map(|queue| Self::new(queue)) }
     }
 
     /// # Safety
@@ -99,24 +99,7 @@ impl<'a> StreamRef<'a> {
         let (at, stream) = (Location::caller(), self.as_raw());
         let _entered = self.begin(at)?;
         // SAFETY: the stream is alive.
-        poll("driver::cuStreamQuery(stream)", at, || unsafe {
-            driver::cuStreamQuery(stream)
-        })
-    }
-
-    /// Makes later work on this stream wait for `event`, which may be of another device. The host
-    /// does not wait.
-    ///
-    /// # Errors
-    ///
-    /// If the context is lost, or the stream is capturing.
-    #[track_caller]
-    #[doc(alias = "cuStreamWaitEvent", alias = "cudaStreamWaitEvent")]
-    pub fn wait_for(self, event: &Event) -> Result<()> {
-        let (at, stream, event) = (Location::caller(), self.as_raw(), event.as_raw());
-        let _entered = self.begin(at)?;
-        // SAFETY: the stream and the event are alive.
-        unsafe { call!(at, driver::cuStreamWaitEvent(stream, event, 0)) }
+        unsafe { poll!(at, driver::cuStreamQuery(stream)) }
     }
 
     #[inline]
@@ -128,11 +111,12 @@ impl<'a> StreamRef<'a> {
     #[inline(always)]
     pub(super) fn begin(self, at: Caller) -> Result<Entered> {
         let entered = enter(self.queue.context, at)?;
-        match self.queue.is_capturing() {
-            Ok(false) => retry_deferred(Idle::Stream(self.queue)),
-            Ok(true) => return Err(runtime::capturing(at.into())),
-            Err(refusal) => unless_lost(refusal, at)?,
+        if self.queue.would_capture(Aside::At(at))? {
+            return Err(runtime::capturing(at.into()));
         }
+        self.queue
+            .context
+            .retry_deferred(Idle::Stream(self.queue.stream));
         Ok(entered)
     }
 
@@ -205,47 +189,6 @@ impl<'a> StreamRef<'a> {
             ask!(driver::cuStreamSynchronize(self.as_raw()))
                 .or_else(|_| ask!(driver::cuCtxSynchronize()))
         };
-    }
-
-    /// Makes later work on `next` wait for the work queued here so far, so that memory or a handle
-    /// can move there.
-    #[track_caller]
-    pub(super) fn hand_over(self, next: StreamRef<'_>) -> Result<()> {
-        let at = Location::caller();
-        require!(
-            at,
-            self.queue.context == next.queue.context,
-            "stream {:p} is in another context than stream {:p}, so nothing can move between them",
-            next.as_raw(),
-            self.as_raw()
-        );
-        if self == next {
-            return Ok(());
-        }
-        let event = Event::in_context(self.queue.context, at)?;
-        event.record(self)?;
-        next.wait_for(&event)
-    }
-}
-
-/// On a lost context the operation goes ahead, so that the error names the user's call rather than
-/// our question.
-#[cold]
-fn unless_lost(refusal: Refusal, at: Caller) -> Result<()> {
-    if refusal
-        .status()
-        .is_some_and(crate::diagnosis::query::is_from_a_loss)
-    {
-        Ok(())
-    } else {
-        Err(refusal.at(at))
-    }
-}
-
-impl<'a> From<&'a Stream> for StreamRef<'a> {
-    #[inline]
-    fn from(stream: &'a Stream) -> Self {
-        stream.as_stream_ref()
     }
 }
 

@@ -29,6 +29,12 @@ impl Gpu {
         command(&format!("fail {function} {code} 1"));
     }
 
+    /// As [`fail_once`](Self::fail_once) for a function of the driver, with a line in its log.
+    pub fn fail_once_and_log(&self, function: &str, code: i32) {
+        command("log-planted");
+        self.fail_once(function, code);
+    }
+
     /// Every call of `function` answers `code`.
     pub fn fail_always(&self, function: &str, code: i32) {
         command(&format!("fail {function} {code} {}", u64::MAX));

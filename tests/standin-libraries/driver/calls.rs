@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use crate::machine::{Answer, Machine, machine};
+use crate::machine::{Answer, Machine, explained, machine};
 
 const GENERIC: i32 = 304;
 const REMEMBERED: usize = 1 << 16;
@@ -25,6 +25,8 @@ pub struct Calls {
     pub failing: Option<(u64, u64)>,
     /// Functions that fail with a given status, and how many more times.
     pub planted: Vec<(String, i32, u64)>,
+    /// A planted failure explains itself in the log.
+    pub logs_planted: bool,
 }
 
 impl Calls {
@@ -61,6 +63,9 @@ pub fn early_call(name: &'static str, body: impl FnOnce(&mut Machine) -> Answer)
         // No program can cope with waits that all fail while the work goes on.
         Some(code) if name.ends_with("Synchronize") && machine.calls.goes_on_failing() => {
             body(&mut machine).and(Err(code.into()))
+        }
+        Some(code) if machine.calls.logs_planted => {
+            explained(code, format!("A test made {name} fail"))
         }
         Some(code) => Err(code.into()),
         None if machine.is_stub => Err(34.into()),

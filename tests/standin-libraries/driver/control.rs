@@ -77,6 +77,7 @@ impl Machine {
                 self.planted_fault = Some((number(skipped), number(code)))
             }
             ["fault", device, code] => self.lose(number(device), number(code)),
+            ["log-planted"] => self.calls.logs_planted = true,
             ["pause"] => self.paused = true,
             ["run"] => (0..self.contexts.len()).for_each(|device| self.run_device(device)),
             ["step", stream, entries] => {

@@ -2,10 +2,10 @@
 
 use cuda_check::blas::Handle;
 use cuda_check::fft::{C2C, Plan};
-use cuda_check::{DeviceBuffer, ErrorKind, Stopwatch, StreamRef, check_on};
+use cuda_check::{DeviceBuffer, ErrorKind, Stopwatch, Stream, StreamRef, check_on};
 use cuda_check_tests::simulator::Setup;
 
-use crate::raw::{self, Queue};
+use crate::raw::{self, Queue, while_capturing};
 use crate::support::{
     Handles, Warnings, assert_has, in_mode, kernel_on, launch, on_another_thread, stream_on,
     suspects,
@@ -174,5 +174,64 @@ fn handles_on_a_borrowed_stream_wait_for_its_capture_too() {
         assert_eq!(raw::capture(queue.stream, || drop(handles)), Ok(0));
         stream.synchronize().unwrap();
         assert_eq!(gpu.leaks(), before);
+    });
+}
+
+#[test]
+fn a_release_that_waited_for_a_borrowed_stream_is_made_in_the_end() {
+    let ends: [fn(Stream); 2] = [drop, |stream| {
+        stream.device().synchronize().unwrap();
+        std::mem::forget(stream);
+    }];
+    Setup::run_each(&[Setup::new(), Setup::new()], |gpu, case| {
+        let stream = stream_on(0);
+        let handle = Handle::borrowing(stream.as_stream_ref()).unwrap();
+        let destroys = |calls: Vec<String>| {
+            calls
+                .iter()
+                .filter(|call| call.starts_with("cublasDestroy"))
+                .count()
+        };
+        assert_eq!(
+            destroys(gpu.calls_of(|| while_capturing(&stream, || drop(handle))).1),
+            0
+        );
+        assert_eq!(destroys(gpu.calls_of(|| ends[case](stream)).1), 1);
+    });
+}
+
+#[test]
+fn an_operation_leaves_another_contexts_deferred_releases_alone() {
+    Setup::new().devices(2).run(|gpu| {
+        let (capturing, other) = (stream_on(0), stream_on(1));
+        let deferred = DeviceBuffer::<u8>::zeroed(&capturing, 4).unwrap();
+        let operate = || {
+            other.synchronize().unwrap();
+            drop(other.clone());
+        };
+        while_capturing(&capturing, || {
+            let usual = gpu.calls_of(operate).1;
+            drop(deferred);
+            assert_eq!(gpu.calls_of(operate).1, usual);
+        });
+        drop((capturing, other));
+        gpu.assert_clean();
+    });
+}
+
+#[test]
+fn a_forked_child_does_not_wait_for_a_thread_that_was_retrying_releases() {
+    Setup::new().run(|_| {
+        let stream = stream_on(0);
+        let deferred = [(); 8].map(|()| DeviceBuffer::<u8>::zeroed(&stream, 4).unwrap());
+        while_capturing(&stream, || {
+            drop(deferred);
+            let retry = || {
+                drop(stream.clone());
+                true
+            };
+            // SAFETY: the children only drop a handle, which is what is being tested.
+            unsafe { cuda_check_tests::process::assert_forks_survive(300, retry) };
+        });
     });
 }

@@ -10,7 +10,7 @@ use cuda_check::sys::cufft::{self, cufftResult};
 use cuda_check::sys::driver::{self, CUresult};
 use cuda_check::{
     Error, ErrorKind, LoadError, Result, check, check_last, check_on, check_or_exit, check_or_warn,
-    check_ready, check_sync, debug_sync, ensure, probe, set_warning_hook,
+    check_ready, check_sync, debug_sync, ensure, probe,
 };
 use cuda_check_tests::simulator::Setup;
 
@@ -276,54 +276,6 @@ fn check_or_exit_takes_a_code_and_gives_the_value_of_a_result() {
         &report,
         &["CUBLAS_STATUS_INVALID_VALUE (7)", "with 1 device"],
     );
-}
-
-#[test]
-fn check_or_warn_prints_by_default_and_goes_on() {
-    let body = |_: &_| assert_eq!(check_or_warn!(raw::set_device(7)), None);
-    let Some(output) = Setup::new().output_of(body) else {
-        return;
-    };
-    assert!(output.status.success());
-    let report = String::from_utf8(output.stderr).unwrap();
-    assert_has(
-        &report,
-        &["warning: set_device failed: cudaErrorInvalidDevice (101)"],
-    );
-}
-
-#[test]
-fn the_hook_replaces_printing() {
-    let Some(output) = Setup::new().output_of(|_| {
-        let warnings = Warnings::collect();
-        check_or_warn!(raw::set_device(7));
-        check_or_warn!(raw::set_device(0));
-        assert_eq!(
-            warnings.take().iter().map(number).collect::<Vec<_>>(),
-            [101]
-        );
-    }) else {
-        return;
-    };
-    assert!(output.status.success());
-    assert_eq!(String::from_utf8(output.stderr).unwrap(), "");
-}
-
-#[test]
-fn a_hook_may_panic_or_replace_itself() {
-    Setup::new().run(|_| {
-        set_warning_hook(|_| panic!("the hook is broken"));
-        assert_eq!(check_or_warn!(raw::set_device(7)), None);
-
-        let (sender, heard) = std::sync::mpsc::channel();
-        set_warning_hook(move |_| {
-            let warnings = Warnings::collect();
-            check_or_warn!(raw::malloc(TOO_MUCH));
-            sender.send(warnings.take()).unwrap();
-        });
-        check_or_warn!(raw::set_device(7));
-        assert_eq!(number(&heard.try_recv().unwrap()[0]), 2);
-    });
 }
 
 #[test]

@@ -182,3 +182,26 @@ fn listening_to_the_log_leaves_a_later_fork_usable() {
         });
     });
 }
+
+#[test]
+fn a_side_calls_failure_has_its_lines_too() {
+    Setup::new().run(|gpu| {
+        let stream = crate::support::stream_on(0);
+        let operations: [(&str, &dyn Fn() -> cuda_check::Result<()>); 4] = [
+            ("cuDeviceGetName", &|| stream.device().name().map(drop)),
+            ("cuDevicePrimaryCtxGetState", &|| {
+                stream.device().synchronize()
+            }),
+            ("cuCtxGetCurrent", &|| stream.synchronize()),
+            ("cuStreamIsCapturing", &|| stream.synchronize()),
+        ];
+        for (function, operation) in operations {
+            gpu.fail_once_and_log(function, 1);
+            let error = operation().unwrap_err();
+            assert_eq!(
+                rows(&error, "driver"),
+                [format!("A test made {function} fail")]
+            );
+        }
+    });
+}

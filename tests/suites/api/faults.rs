@@ -7,7 +7,7 @@ use cuda_check::sys::cudart::cudaError_t;
 use cuda_check::sys::cufft::cufftResult;
 use cuda_check::sys::driver::CUresult;
 use cuda_check::{
-    Device, DeviceBuffer, Error, ErrorKind, Module, Result, Status, check, check_sync,
+    Device, DeviceBuffer, Error, ErrorKind, Module, Result, Status, Stream, check, check_sync,
 };
 use cuda_check_tests::simulator::Setup;
 
@@ -370,4 +370,49 @@ fn when_diagnosis_itself_fails_the_plain_error_comes_back() {
             }
         }
     });
+}
+
+#[test]
+fn a_call_about_a_device_is_not_blamed_on_the_current_context() {
+    Setup::new().devices(2).run(|gpu| {
+        Device::new(0).unwrap().set_current().unwrap();
+        gpu.fault(0, 700);
+        gpu.fail_once("cuDevicePrimaryCtxRetain", 2);
+        let error = Stream::new(Device::new(1).unwrap()).unwrap_err();
+        assert_eq!(
+            (error.kind(), fault(&error)),
+            (ErrorKind::OutOfMemory, None)
+        );
+        assert!(rows(&error, "memory").is_empty());
+        assert!(!Device::new(7).unwrap_err().is_sticky());
+    });
+}
+
+#[test]
+fn a_device_fault_of_any_origin_is_sticky() {
+    #[derive(Clone, Copy)]
+    struct Crashed;
+
+    impl Status for Crashed {
+        const LIBRARY: &'static str = "other";
+
+        fn code(self) -> i32 {
+            1
+        }
+
+        fn from_code(_: i32) -> Self {
+            Self
+        }
+
+        fn is_success(self) -> bool {
+            false
+        }
+
+        fn kind(self) -> ErrorKind {
+            ErrorKind::DeviceFault
+        }
+    }
+
+    assert!(Crashed.is_sticky());
+    assert!(Error::new(ErrorKind::DeviceFault, "the solver's kernel trapped").is_sticky());
 }

@@ -1,6 +1,6 @@
 //! Choosing a mode, what each one adds, and `sync` mode.
 
-use cuda_check::{DeviceBuffer, ErrorKind, Mode, check_on, mode, set_mode};
+use cuda_check::{DeviceBuffer, ErrorKind, Mode, check_on, mode, set_mode, set_warning_hook};
 use cuda_check_tests::simulator::Setup;
 
 use crate::allocations;
@@ -131,5 +131,16 @@ fn in_sync_mode_every_kind_of_operation_returns_its_own_fault() {
         assert_has(suspect, &[&error.location().unwrap().to_string()]);
         assert_eq!(fault(&error), Some(716));
         assert!(!format!("{error:#}").contains("innocent"), "{error:#}");
+    });
+}
+
+#[test]
+fn an_unknown_mode_is_an_error_until_a_mode_is_set() {
+    in_mode("tarce").run(|_| {
+        set_warning_hook(|_| ());
+        DeviceBuffer::<u8>::zeroed(&stream_on(0), 4).unwrap();
+        assert_has(&cuda_check::mode().unwrap_err().to_string(), &["tarce"]);
+        cuda_check::set_mode(Mode::Sync);
+        assert_eq!(cuda_check::mode().unwrap(), Mode::Sync);
     });
 }

@@ -144,3 +144,20 @@ pub fn in_forked_child(body: impl FnOnce()) {
     let passed = unsafe { cuda_check_tests::process::holds_in_a_fork(60, ends_well) };
     assert!(passed, "the forked child failed");
 }
+
+/// Runs `body` while `stream` captures in relaxed mode, with its device current.
+pub fn while_capturing(stream: &cuda_check::Stream, body: impl FnOnce()) {
+    let (raw, mode, mut graph) = (
+        stream.as_raw(),
+        CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED,
+        ptr::null_mut(),
+    );
+    stream.device().set_current().unwrap();
+    // SAFETY: the stream is alive, and the graph is destroyed without being run.
+    unsafe {
+        cuda_check::check!(driver::cuStreamBeginCapture(raw, mode)).unwrap();
+        body();
+        cuda_check::check!(driver::cuStreamEndCapture(raw, &mut graph)).unwrap();
+        cuda_check::check!(driver::cuGraphDestroy(graph)).unwrap();
+    }
+}

@@ -167,24 +167,6 @@ fn close_returns_the_failure_instead() {
 }
 
 #[test]
-fn a_hook_may_use_handles_itself() {
-    in_mode("trace").run(|gpu| {
-        let stream = stream_on(0);
-        let (sender, heard) = std::sync::mpsc::channel();
-        let mut buffer = DeviceBuffer::<u8>::zeroed(&stream, 8).unwrap();
-        cuda_check::set_warning_hook(move |_| {
-            sender.send(Handles::on(&stream_on(0)).exercise()).unwrap()
-        });
-        buffer.fill(1).unwrap();
-        gpu.fail_once("cuMemFreeAsync", 1);
-        drop(buffer);
-        gpu.fail_once("cuStreamDestroy_v2", 1);
-        drop(stream);
-        assert_eq!(heard.try_iter().map(Result::unwrap).count(), 2);
-    });
-}
-
-#[test]
 fn handles_of_device_1_work_on_a_new_thread_without_a_context_on_device_0() {
     Setup::run_each(
         &["fast", "trace", "sync"].map(|mode| in_mode(mode).devices(2)),

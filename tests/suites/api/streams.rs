@@ -209,3 +209,15 @@ fn a_green_contexts_stream_is_accepted_by_drivers_of_either_major() {
         );
     });
 }
+
+#[test]
+fn a_wait_that_fails_has_waited_all_the_same() {
+    Setup::new().run(|gpu| {
+        let stream = stream_on(0);
+        gpu.pause();
+        let _buffer = DeviceBuffer::<u8>::zeroed(&stream, 4).unwrap();
+        gpu.fail_once("cuStreamSynchronize", 1);
+        assert!(stream.synchronize().is_err());
+        assert_eq!(gpu.pending(), 0);
+    });
+}

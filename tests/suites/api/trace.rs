@@ -1,10 +1,12 @@
 //! `trace` and `trace:N`: naming the operation that faulted, or admitting that it is not known.
 
 use std::ptr;
+use std::sync::{Barrier, Mutex};
 
 use cuda_check::blas::{Matrix, MatrixMut};
 use cuda_check::sys::cudart::{self, cudaError_t};
-use cuda_check::{DeviceBuffer, Error, Result, Stream, check, check_on};
+use cuda_check::sys::driver;
+use cuda_check::{DeviceBuffer, Error, Result, Stream, check, check_on, check_sync};
 use cuda_check_tests::simulator::{Gpu, Setup};
 
 use crate::allocations;
@@ -407,5 +409,88 @@ fn a_fault_that_comes_as_a_stream_is_identified_does_not_split_its_history() {
         gpu.fail_once("cuStreamGetId", 719);
         launch(&trap, &stream, 2).unwrap();
         assert_eq!(tags(&stream.synchronize().unwrap_err()), [1]);
+    });
+}
+
+#[test]
+fn an_interval_longer_than_the_history_still_names_the_fault() {
+    in_mode("trace:5000").run(|_| {
+        let stream = stream_on(0);
+        let (nothing, bad) = (
+            kernel_on(&stream, "nothing"),
+            kernel_on(&stream, "bad_address"),
+        );
+        (0..5000).for_each(|_| launch(&nothing, &stream, 1).unwrap());
+        launch(&bad, &stream, 1).unwrap();
+        assert_has(
+            &suspects(&stream.synchronize().unwrap_err()).concat(),
+            &["kernel bad_address"],
+        );
+    });
+}
+
+#[test]
+fn a_wait_for_the_device_clears_operations_that_no_marker_followed() {
+    let waits: [fn(&Stream) -> Result<()>; 2] =
+        [|stream| stream.device().synchronize(), |_| check_sync!()];
+    Setup::run_each(&["trace:16"; 2].map(in_mode), |gpu, case| {
+        let stream = stream_on(0);
+        stream.device().set_current().unwrap();
+        let nothing = kernel_on(&stream, "nothing");
+        launch(&nothing, &stream, 1).unwrap();
+        waits[case](&stream).unwrap();
+        gpu.fault(0, 700);
+        let error = stream.synchronize().unwrap_err();
+        assert_eq!(
+            rows(&error, "suspect"),
+            ["untraced work: every traced operation had finished"]
+        );
+    });
+}
+
+#[test]
+fn later_work_is_not_ruled_out_where_no_marker_followed() {
+    in_mode("trace:16").run(|gpu| {
+        let stream = stream_on(0);
+        let nothing = kernel_on(&stream, "nothing");
+        launch(&nothing, &stream, 1).unwrap();
+        gpu.fault(0, 700);
+        let error = stream.synchronize().unwrap_err();
+        assert_has(
+            &rows(&error, "suspect").concat(),
+            &["kernel nothing", "before or after it"],
+        );
+    });
+}
+
+#[test]
+fn tracing_does_not_deadlock_with_a_lock_taken_in_a_checks_arguments() {
+    in_mode("trace").run(|_| {
+        let stream = stream_on(0);
+        let (buffer, both_hold) = (
+            Mutex::new(DeviceBuffer::<u8>::zeroed(&stream, 4).unwrap()),
+            Barrier::new(2),
+        );
+        std::thread::scope(|scope| {
+            let mut held = buffer.lock().unwrap();
+            scope.spawn(|| {
+                let _context = stream.enter().unwrap();
+                let address = || {
+                    both_hold.wait();
+                    buffer.lock().unwrap().as_raw() as u64
+                };
+                // SAFETY: the buffer has 4 bytes and belongs to the stream.
+                unsafe {
+                    check_on!(
+                        stream,
+                        driver::cuMemsetD8Async(address(), 2, 4, stream.as_raw())
+                    )
+                }
+                .unwrap();
+            });
+            both_hold.wait();
+            held.fill(1).unwrap();
+        });
+        assert_eq!(buffer.lock().unwrap().to_vec().unwrap(), [2; 4]);
     });
 }

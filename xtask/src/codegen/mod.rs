@@ -20,13 +20,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use self::headers::Headers;
-use self::model::{Bindings, Item, Library};
+use self::model::{Bindings, Files, Item, Library};
 use crate::fetch::{Cache, entries};
 use crate::manifest::DRIVER_SYMBOLS;
 use crate::shell;
-
-/// The files of one `generated` folder, by name.
-pub type Files = BTreeMap<String, String>;
 
 #[derive(Default)]
 pub struct Options {

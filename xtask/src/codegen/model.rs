@@ -390,3 +390,6 @@ impl Bindings {
         common.chain(own.map(move |(name, item)| (Some(major), name, item)))
     }
 }
+
+/// The files of one `generated` folder, by name.
+pub type Files = BTreeMap<String, String>;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Ident, LitInt, LitStr, Token, braced, bracketed, parenthesized};
 
-use super::Files;
+use super::model::Files;
 use super::model::{Bindings, Field, Function, Item, Items, Library, MajorModule};
 use super::model::{Signature, Type, Value, integer};
 use super::parse::{renaming, type_definition};

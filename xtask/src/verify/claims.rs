@@ -1,21 +1,8 @@
 //! Restates the Rust declarations as conditions in C.
 
-use super::gcc::TranslationUnit;
+use super::gcc::{Claim, NUMBER, TranslationUnit};
 use crate::codegen::model::{ANONYMOUS, Bindings, Field, Function, Item, Items, Library, Record};
 use crate::codegen::model::{Signature, Type, Value, is_primitive, join};
-
-/// Stands in a condition for the value of the claim's Rust expression.
-pub const NUMBER: &str = "@";
-
-pub struct Claim {
-    pub subject: String,
-    /// A constant expression in C, or `None` if the headers lack what it is about.
-    pub condition: Option<String>,
-    /// A number for rustc to work out.
-    pub rust: Option<String>,
-    /// Whether older minors may differ.
-    pub is_of_newest_only: bool,
-}
 
 /// The claims of every item that is visible under `major`.
 pub fn all(

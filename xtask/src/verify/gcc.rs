@@ -5,7 +5,6 @@ use std::process::Stdio;
 
 use anyhow::{Result, ensure};
 
-use super::claims::{Claim, NUMBER};
 use crate::codegen::headers::Headers;
 use crate::codegen::model::Library;
 use crate::shell;
@@ -17,6 +16,19 @@ const PRELUDE: &str = "
 #define EXPANSION(name) SPELLING(name)
 #line 1 \"claim\"
 ";
+
+/// Stands in a condition for the value of the claim's Rust expression.
+pub const NUMBER: &str = "@";
+
+pub struct Claim {
+    pub subject: String,
+    /// A constant expression in C, or `None` if the headers lack what it is about.
+    pub condition: Option<String>,
+    /// A number for rustc to work out.
+    pub rust: Option<String>,
+    /// Whether older minors may differ.
+    pub is_of_newest_only: bool,
+}
 
 pub enum Verdict {
     Confirmed,

@@ -8,7 +8,6 @@ use crate::loader::os::Os;
 
 /// All that the plan may know about a machine.
 pub(in crate::loader) trait Host {
-    /// A constant outside tests, so that the other platforms' branches are compiled out.
     fn os(&self) -> Os;
     /// Whether the process is setuid or the like, and must not trust its environment.
     fn is_privileged(&self) -> bool;

@@ -1,5 +1,6 @@
 //! Where the libraries lie within an installation.
 
+use std::cmp::Reverse;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -8,23 +9,22 @@ use crate::loader::LibraryFile;
 use crate::loader::os::Os;
 
 /// A directory that may hold libraries.
-pub(super) struct Site {
+pub(super) struct Folder {
     pub path: PathBuf,
     /// It is the `nvidia` directory of pip's wheels, with a folder for each.
     pub is_wheels: bool,
 }
 
-impl Site {
-    /// The directory in which this site would have `file`.
-    #[inline(never)]
+impl Folder {
+    /// The directory in which this folder would have `file`.
     pub fn directories(&self, os: Os, file: &LibraryFile) -> Vec<PathBuf> {
         if !self.is_wheels {
             return vec![self.path.to_path_buf()];
         }
-        let Some(folder) = file.wheel_folder else {
+        let Some(wheel) = file.wheel_folder else {
             return Vec::new();
         };
-        let folder = join(&self.path, folder);
+        let folder = join(&self.path, wheel);
         if os == Os::Windows {
             vec![join(&folder, "bin/x86_64"), join(&folder, "bin")]
         } else {
@@ -33,14 +33,13 @@ impl Site {
     }
 }
 
-/// Adds a site, unless it is there already.
-#[inline(never)]
-pub(super) fn add(sites: &mut Vec<Site>, path: &Path, is_wheels: bool) {
-    if !sites
+/// Adds a folder, unless it is there already.
+pub(super) fn add(folders: &mut Vec<Folder>, path: &Path, is_wheels: bool) {
+    if !folders
         .iter()
-        .any(|site| site.is_wheels == is_wheels && site.path.as_os_str() == path.as_os_str())
+        .any(|folder| folder.is_wheels == is_wheels && folder.path.as_os_str() == path.as_os_str())
     {
-        sites.push(Site {
+        folders.push(Folder {
             path: path.to_path_buf(),
             is_wheels,
         });
@@ -48,16 +47,14 @@ pub(super) fn add(sites: &mut Vec<Site>, path: &Path, is_wheels: bool) {
 }
 
 /// Adds the directory at `relative` under `base`, if it exists. One named `nvidia` holds wheels.
-#[inline(never)]
-fn add_existing(host: &impl Host, sites: &mut Vec<Site>, base: &Path, relative: &str) {
+fn add_existing(host: &impl Host, folders: &mut Vec<Folder>, base: &Path, relative: &str) {
     let path = join(base, relative);
     if host.exists(&path) {
-        add(sites, &path, relative.ends_with("nvidia"));
+        add(folders, &path, relative.ends_with("nvidia"));
     }
 }
 
 /// Joins a relative path that is written with slashes, using the platform's separator.
-#[inline(never)]
 pub(super) fn join(base: &Path, relative: &str) -> PathBuf {
     let mut path = base.to_path_buf();
     if cfg!(windows) {
@@ -69,12 +66,11 @@ pub(super) fn join(base: &Path, relative: &str) -> PathBuf {
 }
 
 /// Adds `root`, and the library directories that a toolkit or a conda environment has under it.
-#[inline(never)]
-pub(super) fn add_root(host: &impl Host, sites: &mut Vec<Site>, root: &Path) {
+pub(super) fn add_root(host: &impl Host, folders: &mut Vec<Folder>, root: &Path) {
     if !host.exists(root) {
         return;
     }
-    add(sites, root, false);
+    add(folders, root, false);
     let inner: &[&str] = match host.os() {
         Os::Linux => &[
             "lib64",
@@ -98,79 +94,60 @@ pub(super) fn add_root(host: &impl Host, sites: &mut Vec<Site>, root: &Path) {
         ],
     };
     for inner in inner {
-        add_existing(host, sites, root, inner);
+        add_existing(host, folders, root, inner);
     }
 }
 
 /// Adds the wheels of a Python environment, the newest Python's first.
-#[inline(never)]
-pub(super) fn add_environment(host: &impl Host, sites: &mut Vec<Site>, prefix: &Path) {
+pub(super) fn add_environment(host: &impl Host, folders: &mut Vec<Folder>, prefix: &Path) {
     if host.os() == Os::Windows {
-        add_existing(host, sites, prefix, "Lib/site-packages/nvidia");
+        add_existing(host, folders, prefix, "Lib/site-packages/nvidia");
         // PyTorch's Windows wheels carry the DLLs themselves.
-        add_existing(host, sites, prefix, "Lib/site-packages/torch/lib");
+        add_existing(host, folders, prefix, "Lib/site-packages/torch/lib");
         return;
     }
-    add_pythons(host, sites, &join(prefix, "lib"));
-    add_pythons(host, sites, &join(prefix, "lib64"));
+    add_pythons(host, folders, &join(prefix, "lib"));
+    add_pythons(host, folders, &join(prefix, "lib64"));
 }
 
-#[inline(never)]
-fn add_pythons(host: &impl Host, sites: &mut Vec<Site>, lib: &Path) {
+fn add_pythons(host: &impl Host, folders: &mut Vec<Folder>, lib: &Path) {
     // `python3.12`, `python3.13t`, `pypy3.10`.
     for python in &versions(host, lib, "py") {
-        add_existing(host, sites, python, "site-packages/nvidia");
+        add_existing(host, folders, python, "site-packages/nvidia");
     }
 }
 
 /// Adds whatever a user may mean by `path`: a library directory, a toolkit, a Python environment,
 /// its `site-packages`, or the `nvidia` directory in that.
-pub(super) fn add_anything(host: &impl Host, sites: &mut Vec<Site>, path: &Path) {
-    add_root(host, sites, path);
-    add_existing(host, sites, path, "nvidia");
+pub(super) fn add_anything(host: &impl Host, folders: &mut Vec<Folder>, path: &Path) {
+    add_root(host, folders, path);
+    add_existing(host, folders, path, "nvidia");
     if path.file_name() == Some("nvidia".as_ref()) {
-        add(sites, path, true);
+        add(folders, path, true);
     }
     if host.exists(&join(path, "pyvenv.cfg")) || host.exists(&join(path, "conda-meta")) {
-        add_environment(host, sites, path);
+        add_environment(host, folders, path);
     }
 }
 
 /// The entries of `directory` that start with `prefix`, the highest version first.
-#[inline(never)]
 pub(super) fn versions(host: &impl Host, directory: &Path, prefix: &str) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = Vec::new();
-    for name in &host.list(directory).unwrap_or_default() {
-        if name.as_encoded_bytes().starts_with(prefix.as_bytes()) {
-            let path = directory.join(name);
-            let at = paths.iter().position(|other| is_newer(&path, other));
-            paths.insert(at.unwrap_or(paths.len()), path);
-        }
-    }
-    paths
+    let mut names = host.list(directory).unwrap_or_default();
+    names.retain(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
+    names.sort_by_cached_key(|name| Reverse((numbers(name), name.clone())));
+    names.iter().map(|name| directory.join(name)).collect()
 }
 
 /// The first of [`versions`].
-#[inline(never)]
 pub(super) fn newest(host: &impl Host, directory: &Path, prefix: &str) -> Option<PathBuf> {
     versions(host, directory, prefix).first().cloned()
 }
 
-/// Compares paths by their bytes, except that the longer number wins: 12.10 is newer than 12.9.
-#[inline(never)]
-fn is_newer(path: &Path, other: &Path) -> bool {
-    let (mut path, mut other) = (bytes(path), bytes(other));
-    while let ([first, rest @ ..], [other_first, other_rest @ ..]) = (path, other)
-        && first == other_first
-    {
-        (path, other) = (rest, other_rest);
-    }
-    let digits = |rest: &[u8]| {
-        rest.iter()
-            .position(|byte| !byte.is_ascii_digit())
-            .unwrap_or(rest.len())
-    };
-    (digits(path), path.first()) > (digits(other), other.first())
+/// The numbers in a name, by which 12.10 is newer than 12.9.
+fn numbers(name: &OsStr) -> Vec<u64> {
+    let name = name.to_string_lossy();
+    let numbers = name.split(|letter: char| !letter.is_ascii_digit());
+    numbers.filter_map(|number| number.parse().ok()).collect()
 }
 
 fn bytes(path: &Path) -> &[u8] {
@@ -178,7 +155,6 @@ fn bytes(path: &Path) -> &[u8] {
 }
 
 /// For a file in a wheel, the `nvidia` directory and the wheel's folder in it.
-#[inline(never)]
 pub(super) fn wheel_of(file: &Path) -> Option<(&Path, &OsStr)> {
     // `nvidia/<folder>/lib/<file>`, or `nvidia/<folder>/bin/x86_64/<file>`.
     file.ancestors().skip(2).take(2).find_map(|folder| {
@@ -189,32 +165,30 @@ pub(super) fn wheel_of(file: &Path) -> Option<(&Path, &OsStr)> {
     })
 }
 
-/// The sites of the installation that `file` belongs to, on both sides of any link.
-#[inline(never)]
-pub(super) fn installation_of(host: &impl Host, file: &Path) -> Vec<Site> {
-    let mut sites = Vec::new();
+/// The folders of the installation that `file` belongs to, on both sides of any link.
+pub(super) fn installation_of(host: &impl Host, file: &Path) -> Vec<Folder> {
+    let mut folders = Vec::new();
     // The system's loader may know a file by a path relative to some earlier working directory.
     if !is_absolute(host.os(), file) {
-        return sites;
+        return folders;
     }
     for file in [file, &host.real_path(file)] {
         if let Some(directory) = file.parent() {
-            add(&mut sites, directory, false);
+            add(&mut folders, directory, false);
         }
         if let Some((nvidia, _)) = wheel_of(file) {
-            add(&mut sites, nvidia, true);
+            add(&mut folders, nvidia, true);
         }
     }
-    sites
+    folders
 }
 
-/// The copies of `file` in `sites`.
-#[inline(never)]
-pub(super) fn find(host: &impl Host, sites: &[Site], file: &LibraryFile) -> Vec<PathBuf> {
+/// The copies of `file` in `folders`.
+pub(super) fn find(host: &impl Host, folders: &[Folder], file: &LibraryFile) -> Vec<PathBuf> {
     let name = file.name(host.os());
     let mut found = Vec::new();
-    for site in sites {
-        for directory in &site.directories(host.os(), file) {
+    for folder in folders {
+        for directory in &folder.directories(host.os(), file) {
             let path = join(directory, name);
             if !name.is_empty() && host.exists(&path) {
                 found.push(own_target(host, &path, name).unwrap_or(path));

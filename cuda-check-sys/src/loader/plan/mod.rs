@@ -4,19 +4,20 @@
 //! platform can be tested on any.
 
 mod host;
+#[allow(unsafe_code)]
 mod layout;
 mod places;
 mod request;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::host::Host;
 pub(super) use self::places::Place;
 pub(super) use self::request::{Candidate, Request};
 use super::builtin::RUNTIME_RELEASES;
-use super::declaration::newest_of;
 use super::majors::Majors;
 use super::{Attempt, LibraryFile, Release, Source};
 
@@ -54,10 +55,13 @@ pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
     let mut steps = Vec::new();
     // Many routes lead to one file: `lib64` and `targets`, `cuda` and `cuda-13`.
     let mut seen = Vec::new();
+    let mut releases = request.releases.to_vec();
+    releases.sort_by_key(|release| Reverse(release.major));
+    releases.dedup_by_key(|release| release.major);
     for place in places::places(host, request) {
-        let start = steps.len();
+        let mut candidates = Vec::new();
         let mut is_empty = true;
-        for release in newest_first(request.releases) {
+        for release in &releases {
             let name = release.file.name(host.os());
             for path in &place.files(host, &release.file) {
                 is_empty = false;
@@ -67,23 +71,15 @@ pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
                     continue;
                 }
                 seen.push(identity);
-                let majors = majors_of_file(host, request, name, path);
-                let is_older = |step: &Step| matches!(step, Step::File(it) if it.majors.newest() < majors.newest());
-                let at = steps
-                    .iter()
-                    .skip(start)
-                    .position(is_older)
-                    .map_or(steps.len(), |at| start + at);
-                steps.insert(
-                    at,
-                    Step::File(Candidate {
-                        source: place.source,
-                        path: path.to_path_buf(),
-                        majors,
-                    }),
-                );
+                candidates.push(Candidate {
+                    source: place.source,
+                    path: path.to_path_buf(),
+                    majors: majors_of_file(host, request, name, path),
+                });
             }
         }
+        candidates.sort_by_key(|candidate| Reverse(candidate.majors.newest()));
+        steps.extend(candidates.into_iter().map(Step::File));
         if is_empty {
             steps.push(Step::Empty(place));
         } else if request.is_driver && place.source == Source::AlreadyLoaded {
@@ -108,25 +104,18 @@ pub(super) fn dependency(
     candidate: &Candidate,
     file: &LibraryFile,
 ) -> Option<PathBuf> {
-    let mut sites = layout::installation_of(host, &candidate.path);
+    let mut folders = layout::installation_of(host, &candidate.path);
     if candidate.source.is_given() {
         let mut given = Vec::new();
         places::add_given(host, request, &mut given);
         for place in &mut given {
-            sites.append(&mut place.sites);
+            folders.append(&mut place.folders);
         }
     }
-    layout::find(host, &sites, file).into_iter().next()
-}
-
-fn newest_first(releases: &[Release]) -> impl Iterator<Item = &Release> {
-    std::iter::successors(newest_of(releases, Majors::ALL), |previous| {
-        newest_of(releases, Majors::up_to(previous.major.checked_sub(1)?))
-    })
+    layout::find(host, &folders, file).into_iter().next()
 }
 
 /// Tells a file's major by its name, then by its wheel folder, then by the runtime beside it.
-#[inline(never)]
 fn majors_of_file(host: &impl Host, request: &Request<'_>, name: &str, path: &Path) -> Majors {
     let folder = layout::wheel_of(path).map(|(_, folder)| folder);
     let (mut by_name, mut by_folder) = (Majors::NONE, Majors::NONE);

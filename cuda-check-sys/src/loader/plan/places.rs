@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use super::layout::{self, Site};
+use super::layout::{self, Folder};
 use super::{Host, Request};
 use crate::loader::attempt::Flaw;
 use crate::loader::builtin::RUNTIME_RELEASES;
@@ -16,30 +16,24 @@ pub(in crate::loader) struct Place {
     pub(super) source: Source,
     /// What the user named, if the place is a single thing.
     path: Option<PathBuf>,
-    pub(super) sites: Vec<Site>,
+    pub(super) folders: Vec<Folder>,
     /// Why it is not searched at all.
     skipped: Option<Flaw>,
 }
 
 impl Place {
-    #[inline(never)]
     fn new(source: Source, path: Option<&Path>) -> Self {
         Self {
             source,
             path: path.map(Path::to_path_buf),
-            sites: Vec::new(),
+            folders: Vec::new(),
             skipped: None,
         }
     }
 
-    #[inline(never)]
-    fn add_to(self, places: &mut Vec<Self>) {
-        places.push(self);
-    }
-
     /// The copies of `file` here.
     pub(super) fn files(&self, host: &impl Host, file: &LibraryFile) -> Vec<PathBuf> {
-        let mut files = layout::find(host, &self.sites, file);
+        let mut files = layout::find(host, &self.folders, file);
         if self.source == Source::AlreadyLoaded
             && let Some(path) = host.in_process(file.name(host.os()), true)
         {
@@ -69,7 +63,7 @@ impl Place {
                 },
             },
             (None, None) if self.source == Source::AlreadyLoaded => flaw!(Absent, "no copy"),
-            (None, None) => flaw!(Absent, "not in {}", Summary::of(&self.sites)),
+            (None, None) => flaw!(Absent, "not in {}", Summary::of(&self.folders)),
         };
         Attempt::new(self.source, self.path.as_deref(), flaw)
     }
@@ -82,13 +76,13 @@ impl Place {
             .filter(|_| !request.is_driver)?
             .file;
         let stem = Some(stem(file.name(host.os()))).filter(|stem| !stem.is_empty())?;
-        for site in &self.sites {
-            for directory in &site.directories(host.os(), file) {
+        for folder in &self.folders {
+            for directory in &folder.directories(host.os(), file) {
                 if let Some(file) = layout::newest(host, directory, stem) {
                     return Some(file);
                 }
             }
-            if !site.is_wheels {
+            if !folder.is_wheels {
                 continue;
             }
             // A later major's wheels will have a folder of their own.
@@ -97,7 +91,7 @@ impl Place {
             } else {
                 "lib"
             };
-            for folder in &layout::versions(host, &site.path, "cu") {
+            for folder in &layout::versions(host, &folder.path, "cu") {
                 if let Some(file) = layout::newest(host, &layout::join(folder, inner), stem) {
                     return Some(file);
                 }
@@ -108,21 +102,21 @@ impl Place {
 }
 
 /// The first few of a place's directories, and how many more it has.
-struct Summary<'a>(&'a [Site], usize);
+struct Summary<'a>(&'a [Folder], usize);
 
 impl<'a> Summary<'a> {
-    fn of(sites: &'a [Site]) -> Self {
+    fn of(folders: &'a [Folder]) -> Self {
         const SHOWN: usize = 6;
-        let (shown, more) = sites.split_at(SHOWN.min(sites.len()));
+        let (shown, more) = folders.split_at(SHOWN.min(folders.len()));
         Self(shown, more.len())
     }
 }
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, site) in self.0.iter().enumerate() {
+        for (index, folder) in self.0.iter().enumerate() {
             let separator = if index == 0 { "" } else { ", " };
-            write!(f, "{separator}{}", site.path.display())?;
+            write!(f, "{separator}{}", folder.path.display())?;
         }
         match self {
             Self([], _) => f.write_str("any directory"),
@@ -136,7 +130,7 @@ impl fmt::Display for Summary<'_> {
 pub(super) fn places(host: &impl Host, request: &Request<'_>) -> Vec<Place> {
     let mut places = Vec::new();
     if request.is_driver {
-        Place::new(Source::AlreadyLoaded, None).add_to(&mut places);
+        places.push(Place::new(Source::AlreadyLoaded, None));
     }
     if !request.only_loaded {
         add_given(host, request, &mut places);
@@ -146,19 +140,19 @@ pub(super) fn places(host: &impl Host, request: &Request<'_>) -> Vec<Place> {
         if is_confined {
             return places;
         }
-        Place::new(Source::AlreadyLoaded, None).add_to(&mut places);
+        places.push(Place::new(Source::AlreadyLoaded, None));
     }
     if request.only_loaded {
         return places;
     }
     if !request.is_driver {
         if let Some(place) = same_installation(host, request) {
-            place.add_to(&mut places);
+            places.push(place);
         }
         add_variables(host, &mut places);
     }
-    system_loader(host, request).add_to(&mut places);
-    well_known(host, request.is_driver).add_to(&mut places);
+    places.push(system_loader(host, request));
+    places.push(well_known(host, request.is_driver));
     places
 }
 
@@ -168,7 +162,7 @@ pub(super) fn add_given(host: &impl Host, request: &Request<'_>, places: &mut Ve
     let mut anchored = start;
     let mut add = |source, path: &Path| {
         let mut place = Place::new(source, Some(path));
-        layout::add_anything(host, &mut place.sites, path);
+        layout::add_anything(host, &mut place.folders, path);
         if request
             .anchor
             .is_some_and(|anchor| anchor.starts_with(path))
@@ -176,7 +170,7 @@ pub(super) fn add_given(host: &impl Host, request: &Request<'_>, places: &mut Ve
             places.insert(anchored, place);
             anchored += 1;
         } else {
-            place.add_to(places);
+            places.push(place);
         }
     };
     for directory in request.directories {
@@ -203,18 +197,16 @@ pub(super) fn add_given(host: &impl Host, request: &Request<'_>, places: &mut Ve
     }
 }
 
-#[inline(never)]
 fn add_skipped(places: &mut Vec<Place>, source: Source, path: Option<&Path>, why: Flaw) {
     let mut place = Place::new(source, path);
     place.skipped = Some(why);
-    place.add_to(places);
+    places.push(place);
 }
 
 fn unset() -> Flaw {
     flaw!(Unset, "not set")
 }
 
-#[inline(never)]
 fn variable(host: &impl Host, source: Source) -> Result<PathBuf, Flaw> {
     let value = host
         .variable(source.label())
@@ -235,7 +227,7 @@ fn same_installation(host: &impl Host, request: &Request<'_>) -> Option<Place> {
             .find_map(|runtime| host.in_process(runtime.file.name(host.os()), true))?,
     };
     let mut place = Place::new(Source::SameInstallation, None);
-    place.sites = layout::installation_of(host, &file);
+    place.folders = layout::installation_of(host, &file);
     Some(place)
 }
 
@@ -257,16 +249,16 @@ fn add_variables(host: &impl Host, places: &mut Vec<Place>) {
         };
         if matches!(source, VirtualEnv | CondaPrefix) {
             let mut wheels = Place::new(source, Some(&path));
-            layout::add_environment(host, &mut wheels.sites, &path);
+            layout::add_environment(host, &mut wheels.folders, &path);
             // A conda environment without wheels is reported once.
-            if source == VirtualEnv || !wheels.sites.is_empty() {
-                wheels.add_to(places);
+            if source == VirtualEnv || !wheels.folders.is_empty() {
+                places.push(wheels);
             }
         }
         if source != VirtualEnv {
             let mut root = Place::new(source, Some(&path));
-            layout::add_root(host, &mut root.sites, &path);
-            root.add_to(places);
+            layout::add_root(host, &mut root.folders, &path);
+            places.push(root);
         }
     }
 }
@@ -286,7 +278,7 @@ fn system_loader(host: &impl Host, request: &Request<'_>) -> Place {
     }
     for directory in &directories {
         if layout::is_absolute(host.os(), directory) {
-            layout::add(&mut place.sites, directory, false);
+            layout::add(&mut place.folders, directory, false);
         }
     }
     place
@@ -294,7 +286,7 @@ fn system_loader(host: &impl Host, request: &Request<'_>) -> Place {
 
 fn well_known(host: &impl Host, is_driver: bool) -> Place {
     let mut place = Place::new(Source::WellKnown, None);
-    let sites = &mut place.sites;
+    let folders = &mut place.folders;
     let directories: &[&str] = match (host.os(), is_driver) {
         (Os::Windows, _) => &[],
         (Os::Linux, true) => &[
@@ -316,7 +308,7 @@ fn well_known(host: &impl Host, is_driver: bool) -> Place {
         ],
         (_, false) => &["/usr/local/cuda", "/opt/cuda", "/run/current-system/sw"],
     };
-    let mut add = |root: &Path| add_well_known(host, sites, root, is_driver);
+    let mut add = |root: &Path| add_well_known(host, folders, root, is_driver);
     for directory in directories {
         add(Path::new(directory));
     }
@@ -337,11 +329,10 @@ fn well_known(host: &impl Host, is_driver: bool) -> Place {
     place
 }
 
-#[inline(never)]
-fn add_well_known(host: &impl Host, sites: &mut Vec<Site>, root: &Path, is_driver: bool) {
+fn add_well_known(host: &impl Host, folders: &mut Vec<Folder>, root: &Path, is_driver: bool) {
     // Listed even if it is missing, so that a report names it.
-    layout::add(sites, root, false);
+    layout::add(folders, root, false);
     if !is_driver {
-        layout::add_root(host, sites, root);
+        layout::add_root(host, folders, root);
     }
 }

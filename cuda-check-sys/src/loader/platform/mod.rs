@@ -14,6 +14,7 @@ use super::plan::Host;
 #[path = "linux/mod.rs"]
 mod native;
 #[cfg(all(windows, target_pointer_width = "64"))]
+#[allow(unsafe_code)]
 #[path = "windows.rs"]
 mod native;
 #[cfg(not(any(
@@ -28,14 +29,13 @@ mod native;
 
 pub use native::ForkDelay;
 pub(super) use native::{
-    Contents, Module, inspect, obstacle, pin_own_module, refuse_traps, wait_for_system_loader,
+    Contents, OpenLibrary, inspect, obstacle, pin_own_module, refuse_traps, wait_for_system_loader,
 };
 
 /// The machine that this process runs on.
 pub(super) struct Machine;
 
 impl Host for Machine {
-    #[inline(always)]
     fn os(&self) -> Os {
         if cfg!(windows) {
             Os::Windows
@@ -50,7 +50,6 @@ impl Host for Machine {
         native::is_privileged()
     }
 
-    #[inline(never)]
     fn variable(&self, name: &str) -> Option<OsString> {
         env::var_os(name)
     }
@@ -59,12 +58,10 @@ impl Host for Machine {
         env::current_dir().ok()
     }
 
-    #[inline(never)]
     fn exists(&self, path: &Path) -> bool {
         fs::symlink_metadata(path).is_ok()
     }
 
-    #[inline(never)]
     fn list(&self, directory: &Path) -> io::Result<Vec<OsString>> {
         let mut names = Vec::new();
         for entry in fs::read_dir(directory)? {
@@ -73,7 +70,6 @@ impl Host for Machine {
         Ok(names)
     }
 
-    #[inline(never)]
     fn real_path(&self, path: &Path) -> PathBuf {
         fs::canonicalize(path).unwrap_or_else(|_| path.to_path_buf())
     }
@@ -82,7 +78,6 @@ impl Host for Machine {
         native::loader_directories(name)
     }
 
-    #[inline(never)]
     fn in_process(&self, name: &str, renamed: bool) -> Option<PathBuf> {
         if name.is_empty() {
             None

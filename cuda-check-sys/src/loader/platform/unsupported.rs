@@ -15,9 +15,9 @@ pub fn obstacle() -> Option<(&'static str, &'static str)> {
 
 /// Nothing can be opened, so there is no value of this type.
 #[derive(Debug)]
-pub struct Module(std::convert::Infallible);
+pub struct OpenLibrary(std::convert::Infallible);
 
-impl Module {
+impl OpenLibrary {
     pub fn open(_: &Path) -> Result<Self, Flaw> {
         Err(flaw!(Refused, "cannot be opened on this platform"))
     }

@@ -28,9 +28,9 @@ unsafe extern "system" {
 
 /// A reference to an open library, which is given up on drop.
 #[derive(Debug)]
-pub struct Module(Library);
+pub struct OpenLibrary(Library);
 
-impl Module {
+impl OpenLibrary {
     /// Opens a file. What it links is looked for beside it, and never in the working directory.
     pub fn open(path: &Path) -> Result<Self, Flaw> {
         // These flags need a full path with backslashes.
@@ -132,7 +132,7 @@ fn path_from(write: impl FnOnce(*mut u16) -> u32) -> Option<PathBuf> {
 }
 
 pub fn in_process(name: &str, _renamed: bool) -> Option<PathBuf> {
-    let handle = Module::in_process(name.as_ref())?.0.into_raw();
+    let handle = OpenLibrary::in_process(name.as_ref())?.0.into_raw();
     // SAFETY: the handle has just come from `into_raw`.
     let _open = unsafe { Library::from_raw(handle) };
     // SAFETY: `_open` keeps the module loaded, and the buffer has the length given.

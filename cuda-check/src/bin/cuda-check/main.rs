@@ -1,5 +1,7 @@
 //! The `cuda-check` command.
 
+#![deny(unsafe_code)]
+
 mod catalog;
 mod doctor;
 mod explain;

@@ -6,9 +6,10 @@ use std::{fmt, ptr};
 use cuda_check_sys::cublas::{self, cublasHandle_t, cublasPointerMode_t};
 
 use crate::checks::{admit, call};
+use crate::context::Idle;
 use crate::error::{Caller, Result};
 use crate::handles::home::{Home, Lease};
-use crate::handles::release::{Idle, Owned, Resource};
+use crate::handles::release::{Owned, Resource};
 use crate::handles::{Stream, StreamRef};
 
 /// cuBLAS on one stream.

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
+use super::numbers::{Scalar, int};
 use super::pieces::Operand;
-use super::{Scalar, int};
 use crate::error::{Caller, Result};
 use crate::handles::{DeviceSlice, DeviceSliceMut, StreamRef, require};
 

@@ -25,29 +25,16 @@
 //! # Ok::<(), cuda_check::Error>(())
 //! ```
 
+#[allow(unsafe_code)]
 mod handle;
 mod matrix;
+mod numbers;
 mod pieces;
+#[allow(unsafe_code)]
 mod routines;
 mod vector;
 
 pub use handle::Handle;
 pub use matrix::{Matrix, MatrixMut};
-pub use routines::Scalar;
+pub use numbers::Scalar;
 pub use vector::{Vector, VectorMut};
-
-use crate::error::{Caller, Error, Result};
-
-/// `value` as the `int` that cuBLAS takes. `what` and `name` say which number it is.
-#[inline]
-fn int(value: usize, what: &str, name: &str, at: Caller) -> Result<i32> {
-    i32::try_from(value).map_err(|_| {
-        Error::invalid(
-            at,
-            format_args!(
-                "the {what} of {name} is {value}, but cuBLAS takes at most {}",
-                i32::MAX
-            ),
-        )
-    })
-}

@@ -2,37 +2,14 @@
 
 use std::panic::Location;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 use cuda_check_sys::cublas::{self, cublasOperation_t};
 
 use super::pieces::Product;
-use super::{Handle, Matrix, MatrixMut, Vector, VectorMut};
+use super::{Handle, Matrix, MatrixMut, Scalar, Vector, VectorMut};
 use crate::checks::admit;
 use crate::error::Result;
 use crate::handles::require;
-use crate::handles::sealed::Sealed;
-
-/// `f32` or `f64`.
-pub trait Scalar: Pod + Sealed {
-    /// The type of a norm of such elements.
-    type Real: Scalar;
-    #[doc(hidden)]
-    const DOUBLE: bool;
-    #[doc(hidden)]
-    const ONE: Self;
-}
-
-impl Scalar for f32 {
-    type Real = Self;
-    const DOUBLE: bool = false;
-    const ONE: Self = 1.0;
-}
-
-impl Scalar for f64 {
-    type Real = Self;
-    const DOUBLE: bool = true;
-    const ONE: Self = 1.0;
-}
 
 /// Calls the routine of the precision `T`. Its pointers are `cast()`, which changes nothing in the
 /// branch that is taken.

@@ -16,7 +16,9 @@
 //! # Ok::<(), cuda_check::Error>(())
 //! ```
 
+#[allow(unsafe_code)]
 mod execute;
+#[allow(unsafe_code)]
 mod plan;
 mod shape;
 mod transform;

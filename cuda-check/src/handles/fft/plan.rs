@@ -10,9 +10,10 @@ use cuda_check_sys::cufft::{self, cufftHandle};
 use super::Transform;
 use super::shape::Shape;
 use crate::checks::{admit, call};
+use crate::context::Idle;
 use crate::error::{Caller, Error, Result};
 use crate::handles::home::{Home, Lease};
-use crate::handles::release::{Idle, Owned, Resource};
+use crate::handles::release::{Owned, Resource};
 use crate::handles::{Stream, StreamRef};
 
 /// A transform of fixed kind, precision and size, on one stream.

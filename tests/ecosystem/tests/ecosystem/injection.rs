@@ -5,7 +5,10 @@ use std::thread;
 
 use cuda_check::sys::cudart::{self, cudaError_t};
 use cuda_check::sys::driver::CUresult;
-use cuda_check::{DeviceBuffer, ErrorKind, Result, check, check_on, check_ready, testing};
+use cuda_check::{
+    Device, DeviceBuffer, ErrorKind, Mode, Result, Stream, StreamRef, check, check_on, check_ready,
+    testing,
+};
 use cuda_check_tests::simulator::Setup;
 
 use crate::stream_on;
@@ -135,5 +138,84 @@ fn safe_handles_and_queued_calls_fail_without_reaching_the_driver() {
         assert_eq!(status(check_on!(stream, allocate())), Some(FULL));
         drop(stream);
         gpu.assert_clean();
+    });
+}
+
+#[test]
+fn a_side_call_can_be_failed_by_name() {
+    Setup::new().devices(2).run(|_| {
+        let (stream, line) = (stream_on(1), line!());
+        Device::new(0).unwrap().set_current().unwrap();
+        let operations: [(&str, &dyn Fn() -> Result<()>); 8] = [
+            ("cuDeviceGetName", &|| stream.device().name().map(drop)),
+            ("cuCtxGetDevice", &|| Device::current().map(drop)),
+            ("cuDevicePrimaryCtxGetState", &|| {
+                Stream::new(stream.device()).map(drop)
+            }),
+            ("cuCtxGetCurrent", &|| stream.synchronize()),
+            ("cuCtxPushCurrent", &|| cuda_check::check_sync!(stream)),
+            ("cuStreamIsCapturing", &|| stream.enter().map(drop)),
+            // SAFETY: the stream is alive.
+            ("cuStreamGetCtx", &|| {
+                unsafe { StreamRef::from_raw(stream.as_raw()) }.map(drop)
+            }),
+            ("cuStreamSynchronize", &|| {
+                cuda_check::set_mode(Mode::Sync);
+                check_on!(stream, release())
+            }),
+        ];
+        for (function, operation) in operations {
+            let injection = testing::fail(function, CUresult(304)).unwrap();
+            let error = operation().unwrap_err();
+            assert_eq!(
+                (error.status(), injection.hits()),
+                (Some(CUresult(304)), 1),
+                "{function}"
+            );
+            let location = error.location().unwrap();
+            assert!(
+                location.file() == file!() && location.line() > line,
+                "{error}"
+            );
+        }
+    });
+}
+
+#[test]
+fn a_question_that_diagnosis_asks_is_never_failed() {
+    Setup::new().run(|_| {
+        let (stream, injection) = (
+            stream_on(0),
+            testing::fail("cuDeviceGetName", FULL).unwrap(),
+        );
+        let error = DeviceBuffer::<u8>::zeroed(&stream, 2 << 30).unwrap_err();
+        assert!(format!("{error:#}").contains("Stand-in GPU 0"));
+        assert_eq!(injection.hits(), 0);
+    });
+}
+
+#[test]
+fn side_calls_are_not_counted() {
+    Setup::new().env("CUDA_CHECK_MODE", "sync").run(|_| {
+        let device = stream_on(0).device();
+        let work = || {
+            device
+                .name()
+                .and_then(|_| DeviceBuffer::<u8>::zeroed(&Stream::new(device)?, 4)?.close())
+        };
+        for (n, function) in (1..).zip([
+            "cuDeviceGetAttribute",
+            "cuStreamCreate",
+            "cuMemAllocAsync",
+            "cuMemsetD8Async",
+            "cuMemFreeAsync",
+        ]) {
+            let _injection = testing::fail_nth(n, FULL).unwrap();
+            let error = work().unwrap_err().to_string();
+            assert!(
+                error.starts_with(&format!("{function} failed")),
+                "{n}: {error}"
+            );
+        }
     });
 }

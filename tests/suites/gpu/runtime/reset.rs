@@ -101,3 +101,18 @@ fn the_memory_of_a_live_buffer_outlives_a_reset_and_that_of_a_dropped_one_does_n
         assert_nothing_is_left()
     });
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_wait_after_a_raw_reset_does_not_ask_the_streams_that_it_destroyed() {
+    each(2, |case| {
+        device().set_current()?;
+        std::mem::forget([(); 64].map(|()| stream()));
+        RESETS[1]()?;
+        if case == 1 {
+            use_the_runtime()?;
+        }
+        device().synchronize()?;
+        use_handles()
+    });
+}

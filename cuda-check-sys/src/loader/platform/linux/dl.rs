@@ -57,9 +57,9 @@ unsafe extern "C" {
 
 /// A reference to an open library, which is given up on drop.
 #[derive(Debug)]
-pub struct Module(Library);
+pub struct OpenLibrary(Library);
 
-impl Module {
+impl OpenLibrary {
     /// Opens a file that `inspect` has passed.
     pub fn open(path: &Path) -> Result<Self, Flaw> {
         // Binding every symbol now makes a mismatched dependency an error here. Bound lazily, it
@@ -220,7 +220,7 @@ pub fn in_process(name: &str, renamed: bool) -> Option<PathBuf> {
     // Asking makes it walk its directories, which the scan saves when there is nothing to find.
     let by_name = scan
         .has_namesake
-        .then(|| Module::in_process(name.as_ref())?.into_path());
+        .then(|| OpenLibrary::in_process(name.as_ref())?.into_path());
     by_name.flatten().or(scan.found)
 }
 
@@ -235,5 +235,5 @@ pub fn pin_own_module() {
         path_at(info.file_name)
     };
     // This fails for the executable itself, which needs no pinning.
-    std::mem::forget(path.and_then(|path| Module::reopen(path, RTLD_NODELETE)));
+    std::mem::forget(path.and_then(|path| OpenLibrary::reopen(path, RTLD_NODELETE)));
 }

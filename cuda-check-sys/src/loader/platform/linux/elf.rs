@@ -95,7 +95,6 @@ impl Contents {
         entries.filter_map(expand).collect()
     }
 
-    #[inline(never)]
     fn mentions(&self, name: &str) -> bool {
         // The linker lets one name be the tail of another.
         self.strings
@@ -201,7 +200,6 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    #[inline(never)]
     pub fn open(path: &Path) -> Result<Self, Flaw> {
         let metadata = fs::metadata(path).map_err(Flaw::unreadable)?;
         // Opening a pipe would wait for a writer.
@@ -218,7 +216,6 @@ impl Reader {
         self.read(0, self.length)
     }
 
-    #[inline(never)]
     fn require(&self, offset: usize, size: usize) -> Result<(), Flaw> {
         let (length, end) = (self.length, offset.saturating_add(size));
         if end > length {
@@ -230,7 +227,6 @@ impl Reader {
         Ok(())
     }
 
-    #[inline(never)]
     fn read(&self, offset: usize, size: usize) -> Result<Vec<u8>, Flaw> {
         self.require(offset, size)?;
         if size > TABLE_LIMIT {
@@ -307,7 +303,6 @@ impl Reader {
     }
 }
 
-#[inline(never)]
 fn not_a_library() -> Flaw {
     flaw!(Damaged, "is not a shared library")
 }
@@ -324,7 +319,6 @@ pub(super) fn word<const N: usize>(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// The C string at `at`, without its terminator.
-#[inline(never)]
 pub(super) fn string_at(bytes: &[u8], at: usize) -> Option<&[u8]> {
     let rest = bytes.get(at..)?;
     rest.get(..rest.iter().position(|&byte| byte == 0)?)

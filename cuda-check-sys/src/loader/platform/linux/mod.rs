@@ -1,13 +1,16 @@
 //! Linux.
 
+#[allow(unsafe_code)]
 mod dl;
 mod elf;
+#[allow(unsafe_code)]
 mod forks;
+#[allow(unsafe_code)]
 mod search_path;
 mod traps;
 
 pub use self::dl::{
-    Module, in_process, is_privileged, obstacle, pin_own_module, wait_for_system_loader,
+    OpenLibrary, in_process, is_privileged, obstacle, pin_own_module, wait_for_system_loader,
 };
 pub use self::elf::{Contents, inspect};
 pub use self::forks::ForkDelay;

@@ -3,16 +3,14 @@
 mod devices;
 mod installation;
 mod problem;
+mod report;
 mod text;
 mod trials;
 
 use std::io;
 
-use serde::Serialize;
-
-use self::devices::Gpu;
-use self::installation::Installation;
 use self::problem::Problem;
+use self::report::Report;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -20,16 +18,6 @@ pub struct Arguments {
     /// Print a JSON object
     #[arg(long)]
     json: bool,
-}
-
-#[derive(Serialize)]
-struct Report {
-    ok: bool,
-    #[serde(flatten)]
-    installation: Installation,
-    devices: Vec<Gpu>,
-    /// In the order in which to fix them: each may be the cause of those after it.
-    problems: Vec<Problem>,
 }
 
 /// Tells whether all is well.

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::Report;
 use super::devices::{Gpu, Outcome};
 use super::installation::{Installation, Library};
+use super::report::Report;
 use crate::output::{BAD, GOOD, Printable, STRONG};
 
 /// All that follows the installation: the devices and what to fix.

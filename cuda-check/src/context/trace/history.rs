@@ -8,7 +8,7 @@ use crate::error::Operation;
 const CAPACITY: usize = 4096;
 
 /// The most operations between two markers, which leaves room for those that the host is ahead by.
-pub(super) const LONGEST_WINDOW: usize = CAPACITY / 4;
+pub(crate) const LONGEST_WINDOW: usize = CAPACITY / 4;
 
 struct Entry {
     operation: Operation,
@@ -18,7 +18,7 @@ struct Entry {
 /// Operations are numbered consecutively, wrapping. A marker writes its operation's number into
 /// the stream's slot once everything up to that operation has finished.
 #[derive(Default)]
-pub(super) struct History {
+pub(crate) struct History {
     unfinished: VecDeque<Entry>,
     /// The number of the newest operation.
     newest: u32,
@@ -27,16 +27,16 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn newest(&self) -> u32 {
+    pub(crate) fn newest(&self) -> u32 {
         self.newest
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.unfinished.is_empty()
     }
 
     /// How many of the newest operations no marker covers, counting no further than `limit`.
-    pub(super) fn unmarked(&self, limit: usize) -> usize {
+    pub(crate) fn unmarked(&self, limit: usize) -> usize {
         self.unfinished
             .iter()
             .rev()
@@ -46,11 +46,11 @@ impl History {
     }
 
     /// Whether a marker may still be on its way to the slot.
-    pub(super) fn awaits_marker(&self) -> bool {
+    pub(crate) fn awaits_marker(&self) -> bool {
         self.overflowed || self.unfinished.iter().any(|entry| entry.marked)
     }
 
-    pub(super) fn push(&mut self, operation: Operation) {
+    pub(crate) fn push(&mut self, operation: Operation) {
         if self.unfinished.len() == CAPACITY {
             self.unfinished.pop_front();
             self.overflowed = true;
@@ -63,32 +63,30 @@ impl History {
     }
 
     /// Takes back the newest operation, which queued nothing after all.
-    pub(super) fn withdraw(&mut self) {
+    pub(crate) fn withdraw(&mut self) {
         if self.unfinished.pop_back().is_some() {
             self.newest = self.newest.wrapping_sub(1);
         }
     }
 
     /// Notes that a marker follows the newest operation.
-    pub(super) fn mark(&mut self) {
+    pub(crate) fn mark(&mut self) {
         if let Some(entry) = self.unfinished.back_mut() {
             entry.marked = true;
         }
     }
 
     /// Forgets the operations up to `number`, which have finished. An older number does nothing.
-    pub(super) fn finish_through(&mut self, number: u32) {
+    pub(crate) fn finish_through(&mut self, number: u32) {
         let left = self.newest.wrapping_sub(number) as usize;
         if let Some(finished) = self.unfinished.len().checked_sub(left) {
-            for _ in 0..finished {
-                self.unfinished.pop_front();
-            }
+            self.unfinished.drain(..finished);
             self.overflowed = false;
         }
     }
 
     /// Forgets everything and gives the memory back. Numbers go on, so the slot stays behind them.
-    pub(super) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         *self = Self {
             newest: self.newest,
             ..Self::default()
@@ -96,7 +94,7 @@ impl History {
     }
 
     /// The operations up to the first marker that has not landed, or `None` if they are lost.
-    pub(super) fn suspects(&self) -> Option<Vec<Operation>> {
+    pub(crate) fn suspects(&self) -> Option<Vec<Operation>> {
         if self.overflowed {
             return None;
         }

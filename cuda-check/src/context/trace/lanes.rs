@@ -1,54 +1,51 @@
-//! Gives each stream with unfinished traced work a lane: a slot, a history and a lock.
+//! Gives each stream with unfinished traced work a lane.
 //!
-//! Locks are taken in the order `Lane::turn`, `CONTEXTS`, `Lane::state`. Only `turn` is held across
-//! an operation, and diagnosis never takes it.
+//! Locks are taken in the order `Lane::turn`, the context's record, `Lane::state`. Only `turn` is held
+//! across an operation, and diagnosis never takes it.
 
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
-use cuda_check_sys::driver::{self, CUdeviceptr};
+use cuda_check_sys::driver::{self, CUdeviceptr, CUstream};
 
 use super::history::History;
-use super::slots::{Slot, Slots};
-use crate::diagnosis::context::{Context, Queue, ask};
-use crate::diagnosis::lock;
-use crate::error::{Findings, Suspects, Window};
+use super::slots::{self, Slot, Slots};
+use crate::context::{ask, lock, query};
+use crate::error::{Suspects, Window};
 
-static CONTEXTS: Mutex<Vec<Lanes>> = Mutex::new(Vec::new());
+/// One failed marker may be an accident; a second means that the device has no support.
+const MARKER_ATTEMPTS: u32 = 2;
 
 /// The lanes of one context. They are reused, never freed, and no more than there are slots.
-struct Lanes {
-    context: Context,
+pub(crate) struct Lanes {
     slots: &'static Slots,
     lanes: Vec<(Key, &'static Lane)>,
     /// Some operation that may be unfinished is in no history.
     incomplete: bool,
-    /// Always [`gather`]. Diagnosis reaches it through this pointer, so that a program which
-    /// queues no work does not carry it.
-    gather: fn(&Self) -> Box<dyn Findings>,
 }
 
-pub(super) struct Lane {
+pub(crate) struct Lane {
     /// Held while an operation is numbered, queued and marked, so that all three agree in order.
     turn: Mutex<()>,
+    slots: &'static Slots,
     slot: &'static Slot,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
-pub(super) struct State {
-    /// Changes only while both `turn` and `CONTEXTS` are held.
-    pub(super) key: Option<Key>,
-    pub(super) history: History,
+pub(crate) struct State {
+    /// Changes only while both `turn` and the context's record are locked.
+    pub(crate) key: Option<Key>,
+    pub(crate) history: History,
     /// Where the GPU sees the slot, once that is known.
-    pub(super) address: Option<CUdeviceptr>,
+    address: Option<CUdeviceptr>,
     /// Markers in a row that could not be queued.
-    pub(super) failed_markers: u32,
+    failed_markers: u32,
 }
 
 /// Tells a stream from every other, including a destroyed one whose handle it was given.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Key {
+pub(crate) struct Key {
     handle: usize,
     identity: Identity,
 }
@@ -66,26 +63,26 @@ enum Identity {
 impl Key {
     /// The stream must not be capturing: asking for its identity would ruin the capture.
     /// `None` if the context is lost, where a key without its identity would pass for a new stream's.
-    pub(super) fn of(queue: Queue) -> Option<Self> {
+    ///
+    /// # Safety
+    ///
+    /// The stream is alive.
+    pub(crate) unsafe fn of(stream: CUstream) -> Option<Self> {
         thread_local!(static THREAD: u8 = const { 0 });
         let mut id = 0;
-        // SAFETY: the holder keeps the stream alive, and `id` is valid for a write.
-        let identity = match unsafe { ask!(driver::cuStreamGetId(queue.stream, &mut id)) } {
+        // SAFETY: the caller's promise, and `id` is valid for a write.
+        let identity = match unsafe { ask!(driver::cuStreamGetId(stream, &mut id)) } {
             Ok(()) => Identity::Driver(id),
-            Err(refusal)
-                if refusal
-                    .status()
-                    .is_some_and(crate::diagnosis::query::is_from_a_loss) =>
-            {
+            Err(Some(status)) if query::is_from_a_loss(status) => {
                 return None;
             }
-            Err(_) if queue.stream == driver::CU_STREAM_PER_THREAD => THREAD
+            Err(_) if stream == driver::CU_STREAM_PER_THREAD => THREAD
                 .try_with(|byte| Identity::Thread(ptr::from_ref(byte).addr()))
                 .unwrap_or(Identity::Unknown),
             Err(_) => Identity::Unknown,
         };
         Some(Self {
-            handle: queue.stream.addr(),
+            handle: stream.addr(),
             identity,
         })
     }
@@ -93,24 +90,68 @@ impl Key {
 
 impl Lane {
     /// The lane's state, brought up to date with the markers that have landed.
-    #[inline(never)]
-    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         let mut state = lock(&self.state);
         state.history.finish_through(self.slot.read());
         state
     }
 
-    pub(super) fn try_turn(&self) -> Option<MutexGuard<'_, ()>> {
+    pub(crate) fn try_turn(&self) -> Option<MutexGuard<'_, ()>> {
         match self.turn.try_lock() {
             Ok(turn) => Some(turn),
             Err(TryLockError::Poisoned(turn)) => Some(turn.into_inner()),
             Err(TryLockError::WouldBlock) => None,
         }
     }
+
+    /// Queues a marker after the newest operation. The caller holds the turn.
+    ///
+    /// # Safety
+    ///
+    /// `stream` is alive and is this lane's, and its context is current.
+    pub(crate) unsafe fn mark(&self, stream: CUstream) {
+        let state = self.state();
+        if state.failed_markers >= MARKER_ATTEMPTS {
+            return;
+        }
+        let (known, number) = (state.address, state.history.newest());
+        drop(state);
+        let address = known.or_else(|| self.slots.address_of(self.slot));
+        // SAFETY: the caller's promise, and the address is that of this lane's slot.
+        let address =
+            address.filter(|&address| unsafe { slots::queue_marker(stream, address, number) });
+        // A marker that met the fault is no sign that markers do not work.
+        if address.is_none() && query::fault().is_some() {
+            return;
+        }
+        let mut state = self.state();
+        state.address = address;
+        if address.is_some() {
+            state.failed_markers = 0;
+            // If the marker has landed already, the history is empty and there is nothing to note.
+            state.history.mark();
+        } else {
+            state.failed_markers += 1;
+        }
+    }
 }
 
 impl Lanes {
-    fn find(&self, key: Key) -> Option<&'static Lane> {
+    /// `None` if the host has no memory for the slots.
+    pub(in crate::context) fn new() -> Option<Self> {
+        Some(Self {
+            slots: Slots::allocate()?,
+            lanes: Vec::new(),
+            incomplete: false,
+        })
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &'static Lane> {
+        self.lanes.iter().map(|(_, lane)| *lane)
+    }
+
+    /// The lane that `key` has now, if any.
+    pub(crate) fn find(&self, key: Key) -> Option<&'static Lane> {
         self.lanes
             .iter()
             .find(|(owner, _)| *owner == key)
@@ -140,119 +181,64 @@ impl Lanes {
         });
         let lane = Box::leak(Box::new(Lane {
             turn: Mutex::new(()),
+            slots: self.slots,
             slot,
             state,
         }));
         self.lanes.push((key, lane));
         Some(lane)
     }
-}
 
-fn with_lanes<T>(context: Context, action: impl FnOnce(&mut Lanes) -> Option<T>) -> Option<T> {
-    lock(&CONTEXTS)
-        .iter_mut()
-        .find(|lanes| lanes.context == context)
-        .and_then(action)
-}
-
-/// Whether anything in `context` was ever traced.
-pub(super) fn exist(context: Context) -> bool {
-    with_lanes(context, |_| Some(())).is_some()
-}
-
-pub(super) fn all(context: Context) -> Vec<&'static Lane> {
-    with_lanes(context, |lanes| {
-        Some(lanes.lanes.iter().map(|(_, lane)| *lane).collect())
-    })
-    .unwrap_or_default()
-}
-
-/// The lane that `key` has now, if any.
-pub(super) fn find(context: Context, key: Key) -> Option<&'static Lane> {
-    with_lanes(context, |lanes| lanes.find(key))
-}
-
-/// A lane for `key`. Until its turn is taken, another stream may get it instead.
-pub(super) fn assign(context: Context, key: Key) -> Option<&'static Lane> {
-    let mut contexts = lock(&CONTEXTS);
-    if contexts.iter().all(|lanes| lanes.context != context) {
-        contexts.push(Lanes {
-            context,
-            slots: Slots::allocate()?,
-            lanes: Vec::new(),
-            incomplete: false,
-            gather,
-        });
+    /// A lane for `key`. Until its turn is taken, another stream may get it instead.
+    pub(crate) fn assign(&mut self, key: Key) -> Option<&'static Lane> {
+        let lane = self
+            .find(key)
+            .or_else(|| self.reuse(key, History::is_empty))
+            .or_else(|| self.add(key));
+        lane.or_else(|| {
+            self.note_untraced();
+            self.reuse(key, |history| !history.awaits_marker())
+        })
     }
-    let lanes = contexts.iter_mut().find(|lanes| lanes.context == context)?;
-    let lane = lanes
-        .find(key)
-        .or_else(|| lanes.reuse(key, History::is_empty))
-        .or_else(|| lanes.add(key));
-    lane.or_else(|| {
-        lanes.incomplete = true;
-        lanes.reuse(key, |history| !history.awaits_marker())
-    })
-}
 
-/// Notes that an operation of `context` went untraced.
-pub(super) fn note_untraced(context: Context) {
-    with_lanes(context, |lanes| {
-        lanes.incomplete = true;
-        Some(())
-    });
-}
+    /// Notes that some operation is missing from the trace.
+    pub(crate) fn note_untraced(&mut self) {
+        self.incomplete = true;
+    }
 
-/// Keeps a later stream with the same handle out of `lane`. The caller holds its turn.
-pub(super) fn retire(context: Context, lane: &'static Lane) {
-    with_lanes(context, |lanes| {
-        let (owner, _) = lanes
+    /// Keeps a later stream with the same handle out of `lane`. The caller holds its turn.
+    pub(crate) fn retire(&mut self, lane: &Lane) {
+        if let Some((owner, _)) = self
             .lanes
             .iter_mut()
-            .find(|(_, other)| ptr::eq(*other, lane))?;
-        owner.identity = Identity::Destroyed;
-        lane.state().key = Some(*owner);
-        Some(())
-    });
-}
+            .find(|(_, other)| ptr::eq(*other, lane))
+        {
+            owner.identity = Identity::Destroyed;
+            lane.state().key = Some(*owner);
+        }
+    }
 
-/// Where the GPU sees the slot of `lane`, registering the slots with `context` if need be.
-pub(super) fn address(context: Context, lane: &Lane) -> Option<CUdeviceptr> {
-    let slots = with_lanes(context, |lanes| Some(lanes.slots))?;
-    slots.address_of(lane.slot).or_else(|| {
-        // If this fails because another thread was quicker, the address is there all the same.
-        slots.register();
-        slots.address_of(lane.slot)
-    })
-}
-
-/// Forgets all work of `context`, which has been reset.
-pub(crate) fn forget(context: Context) {
-    with_lanes(context, |lanes| {
-        lanes.incomplete = false;
-        for (_, lane) in &lanes.lanes {
+    /// Forgets all work, which a reset has ended along with the slots' registration.
+    pub(in crate::context) fn clear(&mut self) {
+        self.incomplete = false;
+        for lane in self.all() {
             let mut state = lane.state();
             state.history.clear();
             (state.address, state.failed_markers) = (None, 0);
         }
-        Some(())
-    });
-}
-
-/// What may have been running in `context` when it was lost. `None` if it was never traced.
-pub(crate) fn suspects(context: Context) -> Option<Box<dyn Findings>> {
-    with_lanes(context, |lanes| Some((lanes.gather)(lanes)))
-}
-
-fn gather(lanes: &Lanes) -> Box<dyn Findings> {
-    let mut suspects = Suspects::default();
-    for (_, lane) in &lanes.lanes {
-        add_suspects(&lane.state(), &mut suspects);
     }
-    if lanes.incomplete {
-        suspects.gaps.push("Some operations are missing from the trace: too many streams were busy, checks were nested, or another thread kept a stream for long.".into());
+
+    /// What may have been running when the context was lost.
+    pub(crate) fn suspects(&self) -> Suspects {
+        let mut suspects = Suspects::default();
+        for lane in self.all() {
+            add_suspects(&lane.state(), &mut suspects);
+        }
+        if self.incomplete {
+            suspects.gaps.push("Some operations are missing from the trace: too many streams were busy, checks were nested, or another thread kept a stream for long.".into());
+        }
+        suspects
     }
-    Box::new(suspects)
 }
 
 fn add_suspects(state: &State, suspects: &mut Suspects) {

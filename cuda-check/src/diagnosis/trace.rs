@@ -4,22 +4,14 @@
 //! memory. A fault stops the stream, so the operations after the last marker that landed are the
 //! suspects. Every function here needs the stream's context to be current.
 
-mod history;
-mod lanes;
-mod slots;
-
 use std::cell::Cell;
 use std::sync::MutexGuard;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::context::{Context, Queue};
+use crate::context::trace::{Key, LONGEST_WINDOW, Lane};
+use crate::context::{Context, Queue};
 use crate::error::Operation;
-use lanes::{Key, Lane};
-pub(crate) use lanes::{forget, suspects};
-
-/// One failed marker may only mean that the context was reset; a second means no support.
-const MARKER_ATTEMPTS: u32 = 2;
 
 /// How long an operation waits for its stream's turn before it goes untraced.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -44,7 +36,9 @@ impl Turn {
     pub(crate) fn take(queue: Queue, operation: Operation) -> Option<Self> {
         let key = key_of(queue)?;
         loop {
-            let lane = lanes::assign(queue.context, key)?;
+            let lane = queue
+                .context
+                .with_lanes_started(|lanes| lanes.assign(key))??;
             // Waiting with a turn in hand could deadlock, with this thread or with another.
             let turn = if TURNS.get() == 0 {
                 wait_for_turn(lane)
@@ -52,7 +46,7 @@ impl Turn {
                 lane.try_turn()
             };
             let Some(turn) = turn else {
-                lanes::note_untraced(queue.context);
+                queue.context.with_lanes(|lanes| lanes.note_untraced());
                 return None;
             };
             let mut state = lane.state();
@@ -93,7 +87,7 @@ impl Turn {
     /// Whether `every` operations have been queued since the last marker, or as many as the history
     /// can be trusted to keep.
     pub(crate) fn marker_is_due(&self, every: usize) -> bool {
-        let every = every.min(history::LONGEST_WINDOW);
+        let every = every.min(LONGEST_WINDOW);
         self.lane.state().history.unmarked(every) == every
     }
 
@@ -132,38 +126,23 @@ fn wait_for_turn(lane: &'static Lane) -> Option<MutexGuard<'static, ()>> {
 }
 
 fn key_of(queue: Queue) -> Option<Key> {
-    matches!(queue.is_capturing(), Ok(false)).then(|| Key::of(queue))?
+    // SAFETY: the holder of a queue keeps its stream alive.
+    (queue.is_capturing() == Some(false)).then(|| unsafe { Key::of(queue.stream) })?
 }
 
-/// The caller holds the lane's turn.
+/// The caller holds the turn of `lane`, which is that of `queue`.
 fn mark(queue: Queue, lane: &Lane) {
-    let state = lane.state();
-    if state.failed_markers >= MARKER_ATTEMPTS {
-        return;
-    }
-    let (known, number) = (state.address, state.history.newest());
-    drop(state);
-    let address = known.or_else(|| lanes::address(queue.context, lane));
-    let address = address.filter(|&address| slots::queue_marker(queue, address, number));
-    // A marker that met the fault is no sign that markers do not work.
-    if address.is_none() && super::query::fault().is_some() {
-        return;
-    }
-    let mut state = lane.state();
-    state.address = address;
-    if address.is_some() {
-        state.failed_markers = 0;
-        // If the marker has landed already, the history is empty and there is nothing to note.
-        state.history.mark();
-    } else {
-        state.failed_markers += 1;
-    }
+    // SAFETY: the holder of a queue keeps its stream alive, and its context is current.
+    unsafe { lane.mark(queue.stream) }
 }
 
 /// The lane of `queue` with its turn, if it has one that nobody is using.
 fn idle_lane(queue: Queue) -> Option<(&'static Lane, MutexGuard<'static, ()>)> {
-    let key = lanes::exist(queue.context).then(|| key_of(queue))??;
-    let lane = lanes::find(queue.context, key)?;
+    let key = queue
+        .context
+        .with_lanes(|_| ())
+        .and_then(|()| key_of(queue))?;
+    let lane = queue.context.with_lanes(|lanes| lanes.find(key))??;
     let turn = lane.try_turn()?;
     let unchanged = lane.state().key == Some(key);
     unchanged.then_some((lane, turn))
@@ -186,7 +165,8 @@ impl Progress {
 
     /// The progress of each stream of `context` that nobody is queueing work on.
     pub(crate) fn of_all(context: Context) -> Vec<Self> {
-        let progress = lanes::all(context).into_iter().filter_map(|lane| {
+        let lanes: Option<Vec<&Lane>> = context.with_lanes(|lanes| lanes.all().collect());
+        let progress = lanes.into_iter().flatten().filter_map(|lane| {
             let _turn = lane.try_turn()?;
             Some(Self {
                 lane,
@@ -210,5 +190,5 @@ pub(crate) fn close(queue: Queue) {
     if lane.state().history.unmarked(1) > 0 {
         mark(queue, lane);
     }
-    lanes::retire(queue.context, lane);
+    queue.context.with_lanes(|lanes| lanes.retire(lane));
 }

@@ -7,9 +7,9 @@ use std::alloc::{Layout, alloc_zeroed};
 use std::ptr;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use cuda_check_sys::driver::{self, CUdeviceptr};
+use cuda_check_sys::driver::{self, CUdeviceptr, CUstream};
 
-use crate::diagnosis::context::{Queue, Relaxed, ask};
+use crate::context::{Relaxed, ask};
 
 /// Streams of one context that can have unfinished traced work at once.
 const SLOTS: usize = 1024;
@@ -34,8 +34,16 @@ impl Slots {
         self.0.get(index)
     }
 
-    /// Where the current context sees `slot`, if the slots are registered with it.
-    pub(super) fn address_of(&self, slot: &Slot) -> Option<CUdeviceptr> {
+    /// Where the current context sees `slot`. The slots are registered with it if need be.
+    pub(super) fn address_of(&'static self, slot: &Slot) -> Option<CUdeviceptr> {
+        self.look_up(slot).or_else(|| {
+            // If this fails because another thread was quicker, the address is there all the same.
+            self.register();
+            self.look_up(slot)
+        })
+    }
+
+    fn look_up(&self, slot: &Slot) -> Option<CUdeviceptr> {
         let mut base = 0;
         // SAFETY: `base` is valid for a write, and the driver only looks the host address up.
         unsafe {
@@ -51,7 +59,7 @@ impl Slots {
     }
 
     /// Registers the slots with the current context, which lasts until it is reset or destroyed.
-    pub(super) fn register(&'static self) -> bool {
+    fn register(&'static self) -> bool {
         let _relaxed = Relaxed::new();
         let (bytes, flags) = (size_of::<Self>(), driver::CU_MEMHOSTREGISTER_DEVICEMAP);
         // SAFETY: the memory lives for ever and holds only atomics, which others may write to.
@@ -71,18 +79,13 @@ impl Slot {
 }
 
 /// Queues a marker that writes `number` to the slot at `address`.
-pub(super) fn queue_marker(queue: Queue, address: CUdeviceptr, number: u32) -> bool {
+///
+/// # Safety
+///
+/// The stream is alive, and the address is a slot's.
+pub(super) unsafe fn queue_marker(stream: CUstream, address: CUdeviceptr, number: u32) -> bool {
     // With `NO_MEMORY_BARRIER` the write can overtake a fault, and blame the wrong operation.
     let flags = 0;
-    // SAFETY: the holder keeps the stream alive. The address is a slot's, and the driver refuses
-    // it once the registration has ended.
-    unsafe {
-        ask!(driver::cuStreamWriteValue32(
-            queue.stream,
-            address,
-            number,
-            flags
-        ))
-    }
-    .is_ok()
+    // SAFETY: the caller's promise. The driver refuses the address once the registration has ended.
+    unsafe { ask!(driver::cuStreamWriteValue32(stream, address, number, flags)) }.is_ok()
 }
