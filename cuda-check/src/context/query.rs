@@ -18,7 +18,7 @@ const LIFE_CYCLE: [i32; 4] = [3, 4, 201, 709];
 /// The fault that ended the current context, if it is lost. The runtime numbers such statuses as
 /// the driver does, and has the names that people know.
 pub(crate) fn fault() -> Option<cudaError_t> {
-    let answer = stack_limit().err()??;
+    let answer = cudaError_t(stack_limit().err()??.0);
     if LIFE_CYCLE.contains(&answer.0) {
         return None;
     }
@@ -29,15 +29,15 @@ pub(crate) fn fault() -> Option<cudaError_t> {
             ErrorKind::InvalidArgument | ErrorKind::Unsupported => memory().err(),
             _ => stack_limit().err(),
         };
-        again.flatten() == Some(answer) && current().is_some()
+        again.flatten() == Some(CUresult(answer.0)) && current().is_some()
     };
-    (answer.is_sticky() || is_repeated()).then_some(cudaError_t(answer.0))
+    (answer.is_sticky() || is_repeated()).then_some(answer)
 }
 
 /// Whether a call in the current context gave `status` because that context is lost.
 #[cold]
 pub(crate) fn is_from_a_loss(status: CUresult) -> bool {
-    status.is_sticky() || fault().is_some()
+    cudaError_t(status.0).is_sticky() || fault().is_some()
 }
 
 fn stack_limit() -> Result<(), Option<CUresult>> {

@@ -1,7 +1,8 @@
 //! Where the libraries lie within an installation.
 
-use std::cmp::Reverse;
-use std::ffi::OsStr;
+use std::collections::BinaryHeap;
+use std::ffi::{OsStr, OsString};
+use std::iter;
 use std::path::{Path, PathBuf};
 
 use super::Host;
@@ -132,10 +133,10 @@ pub(super) fn add_anything(host: &impl Host, folders: &mut Vec<Folder>, path: &P
 
 /// The entries of `directory` that start with `prefix`, the highest version first.
 pub(super) fn versions(host: &impl Host, directory: &Path, prefix: &str) -> Vec<PathBuf> {
-    let mut names = host.list(directory).unwrap_or_default();
-    names.retain(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
-    names.sort_by_cached_key(|name| Reverse((numbers(name), name.clone())));
-    names.iter().map(|name| directory.join(name)).collect()
+    let names = host.list(directory).unwrap_or_default().into_iter();
+    let names = names.filter(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
+    let mut highest: BinaryHeap<(Vec<u64>, OsString)> = names.map(|name| (numbers(&name), name)).collect();
+    iter::from_fn(|| highest.pop()).map(|(_, name)| directory.join(name)).collect()
 }
 
 /// The first of [`versions`].

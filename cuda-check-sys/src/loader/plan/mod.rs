@@ -11,13 +11,13 @@ mod request;
 #[cfg(test)]
 mod tests;
 
-use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::host::Host;
 pub(super) use self::places::Place;
 pub(super) use self::request::{Candidate, Request};
 use super::builtin::RUNTIME_RELEASES;
+use super::declaration::newest_of;
 use super::majors::Majors;
 use super::{Attempt, LibraryFile, Release, Source};
 
@@ -55,13 +55,10 @@ pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
     let mut steps = Vec::new();
     // Many routes lead to one file: `lib64` and `targets`, `cuda` and `cuda-13`.
     let mut seen = Vec::new();
-    let mut releases = request.releases.to_vec();
-    releases.sort_by_key(|release| Reverse(release.major));
-    releases.dedup_by_key(|release| release.major);
     for place in places::places(host, request) {
-        let mut candidates = Vec::new();
+        let mut candidates: Vec<Candidate> = Vec::new();
         let mut is_empty = true;
-        for release in &releases {
+        for release in newest_first(request.releases) {
             let name = release.file.name(host.os());
             for path in &place.files(host, &release.file) {
                 is_empty = false;
@@ -71,14 +68,11 @@ pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
                     continue;
                 }
                 seen.push(identity);
-                candidates.push(Candidate {
-                    source: place.source,
-                    path: path.to_path_buf(),
-                    majors: majors_of_file(host, request, name, path),
-                });
+                let majors = majors_of_file(host, request, name, path);
+                let at = candidates.partition_point(|it| it.majors.newest() >= majors.newest());
+                candidates.insert(at, Candidate { source: place.source, path: path.to_path_buf(), majors });
             }
         }
-        candidates.sort_by_key(|candidate| Reverse(candidate.majors.newest()));
         steps.extend(candidates.into_iter().map(Step::File));
         if is_empty {
             steps.push(Step::Empty(place));
@@ -113,6 +107,12 @@ pub(super) fn dependency(
         }
     }
     layout::find(host, &folders, file).into_iter().next()
+}
+
+fn newest_first(releases: &[Release]) -> impl Iterator<Item = &Release> {
+    std::iter::successors(newest_of(releases, Majors::ALL), |previous| {
+        newest_of(releases, Majors::up_to(previous.major.checked_sub(1)?))
+    })
 }
 
 /// Tells a file's major by its name, then by its wheel folder, then by the runtime beside it.
