@@ -162,6 +162,9 @@ fn apply_rules(site: &Site, is_counted: bool) -> Option<Error> {
     let mut details = Details::of_call(rule.code.kind, What::Returned(rule.code.clone()), site);
     details
         .notes
-        .push("A test injected this failure; the call was not made.".into());
+        .push(match site.function_called().filter(|_| !is_counted) {
+            Some(side_call) => format!("A test injected this failure; {side_call} was not called."),
+            None => "A test injected this failure; the call was not made.".into(),
+        });
     Some(Error::from_details(details))
 }

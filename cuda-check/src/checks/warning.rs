@@ -31,7 +31,7 @@ pub fn set_warning_hook(hook: impl Fn(&Error) + Send + Sync + 'static) {
 }
 
 fn with_hook<T>(action: impl FnOnce(&mut Option<Hook>) -> T) -> T {
-    // A child that inherited the lock would wait for it at its first warning.
+    // As in `print`, for this lock.
     let _forks = ForkDelay::begin();
     action(&mut lock(&HOOK))
 }
@@ -72,6 +72,8 @@ fn warn_by_default(error: &Error) {
 
 /// Prints in one write, so that threads do not interleave. A closed stderr is no reason to panic.
 fn print(level: &str, error: &Error) {
+    // A child that inherited the lock of standard error would wait for it at its first warning.
+    let _forks = ForkDelay::begin();
     let _ = std::io::stderr().write_all(format!("{level}: {error:#}\n").as_bytes());
 }
 

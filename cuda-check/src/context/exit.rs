@@ -6,8 +6,8 @@
 //!
 //! Handlers run newest first, and the libraries keep adding theirs: cuBLAS 13.0 adds 138 in the first
 //! sgemm, and 30 in the first dgemm. Ours is therefore registered again, and last of all when `main`
-//! returns or `check_or_exit!` exits. An exit from any other thread finds the registration that
-//! followed the 1st, 2nd, 4th, 8th and so on call from each place in this crate.
+//! returns or `check_or_exit!` exits. Any other exit, and any exit when this code is in a plug-in,
+//! finds the registration that followed the 1st, 2nd, 4th, 8th and so on call from each place in this crate.
 
 use std::cell::Cell;
 use std::sync::OnceLock;
@@ -146,7 +146,10 @@ static WATCH_THE_MAIN_THREAD: extern "C" fn() = {
 
     extern "C" fn watch() {
         thread_local!(static AT_THE_END: RegisterOnDrop = const { RegisterOnDrop });
-        let _ = AT_THE_END.try_with(|_| ());
+        // The destructor would keep a plug-in from ever being unloaded.
+        if cuda_check_sys::__private::is_part_of_the_program() {
+            let _ = AT_THE_END.try_with(|_| ());
+        }
     }
     watch
 };

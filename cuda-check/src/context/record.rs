@@ -135,16 +135,21 @@ impl Context {
         Some(result)
     }
 
-    /// `None` if the driver does not say.
+    /// `None` if the driver does not say. It does say for a context that is lost.
     fn life(self) -> Option<Life> {
         let (mut id, device) = (0, self.0.primary_of.load(Ordering::Relaxed));
+        // Looking for a function that is not there would call the system's loader each time.
+        let has_ids = driver::LIBRARY.loaded()?.version()?.major() >= 12;
         // SAFETY: the holder keeps the handle valid, and `id` is valid for a write.
-        let is_running = match unsafe { ask!(driver::cuCtxGetId(self.as_raw(), &mut id)) } {
-            Ok(()) => true,
-            Err(Some(CUresult::CUDA_ERROR_CONTEXT_IS_DESTROYED)) => false,
-            Err(None) => device == NO_DEVICE || query::is_active(Quietly, device).ok()?,
-            Err(Some(_)) => return None,
-        };
+        let is_running =
+            match has_ids.then(|| unsafe { ask!(driver::cuCtxGetId(self.as_raw(), &mut id)) }) {
+                Some(Ok(())) => true,
+                Some(Err(Some(CUresult::CUDA_ERROR_CONTEXT_IS_DESTROYED))) => false,
+                Some(Err(Some(_))) => return None,
+                None | Some(Err(None)) => {
+                    device == NO_DEVICE || query::is_active(Quietly, device).ok()?
+                }
+            };
         Some(if is_running {
             Life::Running(id)
         } else {

@@ -1,6 +1,7 @@
 //! Failures that cannot be returned, and the hook that hears of them.
 
-use cuda_check::{Device, DeviceBuffer, Event, check_or_warn, set_warning_hook};
+use cuda_check::{Device, DeviceBuffer, Error, ErrorKind, Event, check_or_warn, set_warning_hook};
+use cuda_check_tests::process;
 use cuda_check_tests::simulator::Setup;
 
 use crate::raw::{self, TOO_MUCH, while_capturing};
@@ -99,4 +100,15 @@ fn a_hook_cannot_change_the_context_of_the_operation_that_it_interrupts() {
         DeviceBuffer::<u8>::zeroed(&stream, 4).unwrap();
         assert_eq!(Device::current().unwrap(), stream.device());
     });
+}
+
+#[test]
+fn a_child_forked_while_another_thread_warns_can_warn() {
+    let warn = || check_or_warn!(Err::<(), _>(Error::new(ErrorKind::Other, "harmless"))).is_none();
+    let output = process::output_of(
+        |command| _ = command.stderr(std::process::Stdio::null()),
+        // SAFETY: the children only warn, which is what is being tested.
+        || unsafe { process::assert_forks_survive(300, warn) },
+    );
+    assert!(output.is_none_or(|output| output.status.success()));
 }

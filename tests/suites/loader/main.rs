@@ -12,7 +12,7 @@ mod dependencies;
 mod driver;
 mod finding;
 mod fixture;
+mod linking;
 mod process;
-mod static_program;
 mod traps;
 mod world;

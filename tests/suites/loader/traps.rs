@@ -148,3 +148,20 @@ fn a_compiler_that_cufft_would_open_later_is_named() {
         || assert_refused(CUFFT, "cuda/libnvrtc.so.13", "is cut short"),
     );
 }
+
+#[test]
+fn a_pipe_named_as_another_version_of_a_loaded_library_is_never_opened() {
+    scenario(
+        |world| {
+            _ = world
+                .put("old", cudart(12090))
+                .pipe("bad/libcudart.so.13")
+                .system(13000, &["bad"])
+        },
+        || {
+            limit_time(30);
+            preload("old/libcudart.so.12");
+            assert_eq!(CUDART.load().unwrap().cuda_major(), Some(12));
+        },
+    );
+}

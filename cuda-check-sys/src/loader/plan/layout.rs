@@ -135,8 +135,10 @@ pub(super) fn add_anything(host: &impl Host, folders: &mut Vec<Folder>, path: &P
 pub(super) fn versions(host: &impl Host, directory: &Path, prefix: &str) -> Vec<PathBuf> {
     let names = host.list(directory).unwrap_or_default().into_iter();
     let names = names.filter(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
-    let mut highest: BinaryHeap<(Vec<u64>, OsString)> = names.map(|name| (numbers(&name), name)).collect();
-    iter::from_fn(|| highest.pop()).map(|(_, name)| directory.join(name)).collect()
+    let mut highest: BinaryHeap<(Rank, OsString)> = names.map(|name| (rank(&name), name)).collect();
+    iter::from_fn(|| highest.pop())
+        .map(|(_, name)| directory.join(name))
+        .collect()
 }
 
 /// The first of [`versions`].
@@ -144,11 +146,24 @@ pub(super) fn newest(host: &impl Host, directory: &Path, prefix: &str) -> Option
     versions(host, directory, prefix).first().cloned()
 }
 
-/// The numbers in a name, by which 12.10 is newer than 12.9.
-fn numbers(name: &OsStr) -> Vec<u64> {
-    let name = name.to_string_lossy();
-    let numbers = name.split(|letter: char| !letter.is_ascii_digit());
-    numbers.filter_map(|number| number.parse().ok()).collect()
+/// A name's bytes, each behind the number of digits that start there. Names then compare by their
+/// bytes, except that the longer number wins: 12.10 is newer than 12.9.
+type Rank = Vec<(usize, u8)>;
+
+fn rank(name: &OsStr) -> Rank {
+    let bytes = name.as_encoded_bytes();
+    let digits = |at| {
+        bytes
+            .iter()
+            .skip(at)
+            .take_while(|byte| byte.is_ascii_digit())
+            .count()
+    };
+    bytes
+        .iter()
+        .enumerate()
+        .map(|(at, &byte)| (digits(at), byte))
+        .collect()
 }
 
 fn bytes(path: &Path) -> &[u8] {

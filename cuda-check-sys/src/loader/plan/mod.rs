@@ -70,7 +70,14 @@ pub(super) fn plan(host: &impl Host, request: &Request<'_>) -> Vec<Step> {
                 seen.push(identity);
                 let majors = majors_of_file(host, request, name, path);
                 let at = candidates.partition_point(|it| it.majors.newest() >= majors.newest());
-                candidates.insert(at, Candidate { source: place.source, path: path.to_path_buf(), majors });
+                candidates.insert(
+                    at,
+                    Candidate {
+                        source: place.source,
+                        path: path.to_path_buf(),
+                        majors,
+                    },
+                );
             }
         }
         steps.extend(candidates.into_iter().map(Step::File));

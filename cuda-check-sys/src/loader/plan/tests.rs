@@ -358,3 +358,19 @@ fn a_later_majors_wheel_is_named_and_not_tried() {
         .find(|place| place.reason() == Reason::UnknownVersion);
     assert_eq!(named.unwrap().path(), Some(Path::new(file)));
 }
+
+#[test]
+fn a_version_outranks_a_name_with_a_larger_number_further_on() {
+    let names = [
+        "cuda-12.10",
+        "cuda-12.9",
+        "cuda-old-12.11",
+        "cuda-backup-20240101",
+    ];
+    let machine = machine(
+        Os::Linux,
+        &names.map(|name| format!("/usr/local/{name}/file")),
+    );
+    let found = layout::versions(&machine, "/usr/local".as_ref(), "cuda-");
+    assert_eq!(found, names.map(|name| Path::new("/usr/local").join(name)));
+}

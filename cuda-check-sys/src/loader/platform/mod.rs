@@ -27,10 +27,10 @@ mod native;
 #[path = "unsupported.rs"]
 mod native;
 
-pub use native::ForkDelay;
 pub(super) use native::{
     Contents, OpenLibrary, inspect, obstacle, pin_own_module, refuse_traps, wait_for_system_loader,
 };
+pub use native::{ForkDelay, is_part_of_the_program};
 
 /// The machine that this process runs on.
 pub(super) struct Machine;

@@ -59,6 +59,11 @@ impl ForkDelay {
     }
 }
 
+/// Nothing needs to know on this platform.
+pub fn is_part_of_the_program() -> bool {
+    false
+}
+
 pub fn wait_for_system_loader() {}
 
 pub fn refuse_traps(_: &Path, _: &Contents, _: &[&str]) -> Result<(), Flaw> {

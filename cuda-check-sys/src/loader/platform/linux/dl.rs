@@ -8,20 +8,20 @@ use std::ptr::{self, NonNull};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL, RTLD_NOW};
 
 use crate::loader::attempt::Flaw;
-use crate::loader::declaration::stem;
 
 const RTLD_NOLOAD: c_int = 0x4;
 const RTLD_NODELETE: c_int = 0x1000;
 const RTLD_DI_LINKMAP: c_int = 2;
+const AT_PHDR: c_ulong = 3;
 const AT_BASE: c_ulong = 7;
 const AT_SECURE: c_ulong = 23;
 const PT_INTERP: u32 = 3;
 
 /// How both `struct link_map` and `struct dl_phdr_info` begin.
 #[repr(C)]
-struct Mapping {
+pub(super) struct Mapping {
     base: usize,
-    name: *const c_char,
+    pub name: *const c_char,
 }
 
 /// How `struct dl_phdr_info` begins. A segment's header has 56 bytes, and begins with its type.
@@ -35,13 +35,15 @@ struct Segments {
 #[repr(C)]
 pub(super) struct DlInfo {
     file_name: *const c_char,
-    rest: [usize; 3],
+    base: usize,
+    rest: [usize; 2],
 }
 
 impl DlInfo {
     pub const EMPTY: Self = Self {
         file_name: ptr::null(),
-        rest: [0; 3],
+        base: 0,
+        rest: [0; 2],
     };
 }
 
@@ -49,7 +51,7 @@ unsafe extern "C" {
     safe fn getauxval(kind: c_ulong) -> c_ulong;
     fn dladdr(address: *const c_void, info: *mut DlInfo) -> c_int;
     pub(super) fn dlinfo(handle: *mut c_void, request: c_int, out: *mut c_void) -> c_int;
-    fn dl_iterate_phdr(
+    pub(super) fn dl_iterate_phdr(
         visit: unsafe extern "C" fn(*const Mapping, usize, *mut c_void) -> c_int,
         data: *mut c_void,
     ) -> c_int;
@@ -104,7 +106,7 @@ impl OpenLibrary {
         NonNull::new(unsafe { self.0.get::<*mut c_void>(name) }.ok()?.into_raw())
     }
 
-    fn into_path(self) -> Option<PathBuf> {
+    pub(super) fn into_path(self) -> Option<PathBuf> {
         let handle = self.0.into_raw();
         // SAFETY: the handle has just come from `into_raw`.
         let _open = unsafe { Library::from_raw(handle) };
@@ -172,56 +174,15 @@ pub fn wait_for_system_loader() {
     unsafe { dladdr(ptr::null(), &mut info) };
 }
 
-pub fn in_process(name: &str, renamed: bool) -> Option<PathBuf> {
-    struct Scan<'a> {
-        /// `libcudart` and `.so.12`.
-        base: &'a [u8],
-        suffix: &'a [u8],
-        renamed: bool,
-        has_namesake: bool,
-        found: Option<PathBuf>,
-    }
-
-    unsafe extern "C" fn visit(mapping: *const Mapping, _: usize, scan: *mut c_void) -> c_int {
-        // SAFETY: `scan` is the one passed below, and the loader keeps `mapping` valid meanwhile.
-        let (scan, path) = unsafe { (&mut *scan.cast::<Scan<'_>>(), path_at((*mapping).name)) };
-        let bytes = path.map_or(&[][..], |path| path.as_os_str().as_bytes());
-        let file = bytes.rsplit(|&byte| byte == b'/').next().unwrap_or(bytes);
-        let Some(mut rest) = file.strip_prefix(scan.base) else {
-            return 0;
-        };
-        if scan.renamed && rest.first() == Some(&b'-') {
-            let hash = rest
-                .iter()
-                .skip(1)
-                .take_while(|byte| byte.is_ascii_hexdigit())
-                .count();
-            rest = rest.get(1 + hash..).unwrap_or(rest);
-        }
-        scan.has_namesake |= rest.starts_with(b".so");
-        if scan.found.is_none() && matches!(rest.strip_prefix(scan.suffix), Some([] | [b'.', ..])) {
-            scan.found = path.map(Path::to_path_buf);
-        }
-        0
-    }
-
-    let base = stem(name).strip_suffix(".so").unwrap_or(name).as_bytes();
-    let suffix = name.as_bytes().strip_prefix(base)?;
-    let mut scan = Scan {
-        base,
-        suffix,
-        renamed,
-        has_namesake: false,
-        found: None,
+/// Whether this code is in the executable, rather than in a shared library.
+pub fn is_part_of_the_program() -> bool {
+    let base_of = |address: *const c_void| {
+        let mut info = DlInfo::EMPTY;
+        // SAFETY: `dladdr` accepts any address, and `info` is valid for a write.
+        (unsafe { dladdr(address, &mut info) } != 0).then_some(info.base)
     };
-    // SAFETY: `visit` gets the `Scan` that it expects, which outlives the call.
-    unsafe { dl_iterate_phdr(visit, (&raw mut scan).cast()) };
-    // Only the loader knows which copy answers to the name: `libcuda.so` does to `libcuda.so.1`.
-    // Asking makes it walk its directories, which the scan saves when there is nothing to find.
-    let by_name = scan
-        .has_namesake
-        .then(|| OpenLibrary::in_process(name.as_ref())?.into_path());
-    by_name.flatten().or(scan.found)
+    let program = base_of(ptr::without_provenance(getauxval(AT_PHDR) as usize));
+    program.is_some() && program == base_of(is_part_of_the_program as *const c_void)
 }
 
 /// Keeps this code in the process for good. It may be part of a plug-in, which must outlive the

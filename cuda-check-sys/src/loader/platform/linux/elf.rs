@@ -156,11 +156,15 @@ pub(super) enum Prospect {
     Fatal(Flaw),
 }
 
+pub(super) fn is_pipe(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|it| it.file_type().is_fifo())
+}
+
 pub(super) fn prospect(path: &Path) -> Prospect {
     let file = match Reader::open(path) {
         Ok(file) => file,
         Err(flaw) if flaw.reason == Reason::Unreadable => return Prospect::PassedOver,
-        Err(_) if fs::metadata(path).is_ok_and(|it| it.file_type().is_fifo()) => {
+        Err(_) if is_pipe(path) => {
             return Prospect::Fatal(flaw!(Damaged, "is a pipe, not a shared library"));
         }
         Err(_) => return Prospect::Refused,

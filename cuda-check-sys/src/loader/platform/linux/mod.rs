@@ -6,13 +6,17 @@ mod elf;
 #[allow(unsafe_code)]
 mod forks;
 #[allow(unsafe_code)]
+mod mapped;
+#[allow(unsafe_code)]
 mod search_path;
 mod traps;
 
 pub use self::dl::{
-    OpenLibrary, in_process, is_privileged, obstacle, pin_own_module, wait_for_system_loader,
+    OpenLibrary, is_part_of_the_program, is_privileged, obstacle, pin_own_module,
+    wait_for_system_loader,
 };
 pub use self::elf::{Contents, inspect};
 pub use self::forks::ForkDelay;
+pub use self::mapped::in_process;
 pub use self::search_path::loader_directories;
 pub use self::traps::refuse_traps;
