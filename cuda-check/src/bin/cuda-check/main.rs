@@ -2,8 +2,11 @@
 
 mod catalog;
 mod doctor;
+mod dump;
 mod explain;
+mod inspect;
 mod output;
+mod printable;
 
 use std::process::ExitCode;
 
@@ -24,12 +27,15 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Say what a status means and what to do about it. Needs no CUDA
     Explain(explain::Arguments),
+    /// Say which kernel, line and threads a GPU's core dump blames. Needs no CUDA
+    Inspect(inspect::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
     };
     match outcome {
         Ok(true) => ExitCode::SUCCESS,
