@@ -17,6 +17,7 @@ usage: run [STEP...] [-- ARGUMENT...]
   benches          each benchmark
   tests-on-VERSION the GPU tests that need only a runtime, on one of the bundled ones
   endurance        ten million traced launches, and 50,000 streams
+  dumps            cuda-check run on real faults, a hang and healthy programs
   nvcc             cubins, fatbins and launchers, compiled there
   pytorch          an extension beside PyTorch, and doctor with the wheels of python3's environment
   sanitizer        the safe tests, and planted mistakes, under compute-sanitizer
@@ -62,7 +63,7 @@ END
 tests() {
     [[ -x tests/gpu ]] || return 0
     local group skipped=()
-    for group in runtime libraries endurance tools::nvcc tools::pytorch tools::sanitizer; do
+    for group in runtime libraries endurance tools::dumps tools::nvcc tools::pytorch tools::sanitizer; do
         [[ " $* " == *" $group "* ]] || skipped+=(--skip "$group::")
     done
     attempt tests/gpu --include-ignored "${skipped[@]}" "${arguments[@]}"
@@ -131,7 +132,7 @@ step() {
     benches) programs benches --bench ;;
     tests-on-*) tests_on "${1#tests-on-}" ;;
     endurance) tests endurance ;;
-    nvcc | sanitizer) tests "tools::$1" ;;
+    dumps | nvcc | sanitizer) tests "tools::$1" ;;
     pytorch)
         tests tools::pytorch
         [[ ! -x bin/cuda-check ]] || attempt doctor_on_wheels

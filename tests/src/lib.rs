@@ -1,5 +1,6 @@
 //! Support shared by the integration tests, the GPU tests and the benchmarks.
 
+pub mod faulty;
 pub mod process;
 pub mod real;
 #[cfg(target_os = "linux")]

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod doctor;
+mod dumps;
 mod explain;
 mod logs;
 mod terminal;

@@ -31,6 +31,7 @@ mod libraries {
 
 /// These run another program.
 mod tools {
+    mod dumps;
     mod nvcc;
     mod pytorch;
     mod sanitizer;

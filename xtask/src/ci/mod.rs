@@ -1,5 +1,6 @@
 //! Every check that needs no GPU. `.ci/run` installs the tools and runs them all.
 
+mod debugger;
 mod ignored;
 mod packages;
 mod toolchains;

@@ -7,15 +7,19 @@ mod explain;
 mod inspect;
 mod output;
 mod printable;
+mod run;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Checks a CUDA installation and explains CUDA's status codes.
+/// Finds the kernel that faulted, checks a CUDA installation and explains CUDA's status codes.
 #[derive(Parser)]
 #[command(name = "cuda-check", bin_name = "cuda-check", version)]
-#[command(after_help = "Exit status: 0 fine, 1 a problem or an unknown code, 2 wrong usage.")]
+#[command(
+    after_help = "Exit status: 0 fine, 1 a problem or an unknown code, 2 wrong usage.\n\
+                        `run` exits as its program does."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -27,6 +31,8 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Say what a status means and what to do about it. Needs no CUDA
     Explain(explain::Arguments),
+    /// Run a program at full speed, and name the kernel, line and threads of any GPU fault
+    Run(run::Arguments),
     /// Say which kernel, line and threads a GPU's core dump blames. Needs no CUDA
     Inspect(inspect::Arguments),
 }
@@ -35,6 +41,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Run(arguments) => return run::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
     };
     match outcome {

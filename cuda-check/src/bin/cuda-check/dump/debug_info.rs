@@ -52,7 +52,9 @@ pub fn units<'a>(
                     break;
                 };
                 line_table = Some(offset.0);
-                if let Some(AttributeValue::String(folder)) = entry.attr_value(gimli::DW_AT_comp_dir) {
+                if let Some(AttributeValue::String(folder)) =
+                    entry.attr_value(gimli::DW_AT_comp_dir)
+                {
                     unit.folder = Some(folder.slice());
                 }
             } else if let Some((range, call)) = inlined_call(entry) {

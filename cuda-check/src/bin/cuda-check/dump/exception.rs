@@ -12,9 +12,12 @@ pub enum Exception {
 }
 
 const SANITIZER: &str = "compute-sanitizer gives the address and the allocation nearest to it.";
-const STACK: &str = "Look for deep recursion and large local arrays, or raise the stack size limit.";
-const JUMP: &str = "Look for a bad function pointer, or an object with virtual functions from the host.";
-const CLUSTER: &str = "Synchronise the cluster before its blocks use each other, and before any ends.";
+const STACK: &str =
+    "Look for deep recursion and large local arrays, or raise the stack size limit.";
+const JUMP: &str =
+    "Look for a bad function pointer, or an object with virtual functions from the host.";
+const CLUSTER: &str =
+    "Synchronise the cluster before its blocks use each other, and before any ends.";
 
 /// The number, its name in JSON, what the kernel did, and help.
 #[rustfmt::skip]
@@ -72,7 +75,9 @@ impl Exception {
 
     pub fn help(self) -> Option<&'static str> {
         match self {
-            Self::Trap => Some("A trap is deliberate: look for __trap(), a failed check or a panic."),
+            Self::Trap => {
+                Some("A trap is deliberate: look for __trap(), a failed check or a panic.")
+            }
             Self::Code(_) => self.known()?.3,
         }
     }

@@ -129,7 +129,10 @@ fn resolve(header: &LineProgramHeader<Bytes<'_>>, unit: &Unit<'_>, at: Numbered)
 
 /// Joins paths of the system that compiled the code, which need not be this one.
 fn join(folder: String, path: &str) -> String {
-    let is_absolute = matches!(path.as_bytes(), [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]);
+    let is_absolute = matches!(
+        path.as_bytes(),
+        [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]
+    );
     if is_absolute || folder.is_empty() {
         return path.into();
     }

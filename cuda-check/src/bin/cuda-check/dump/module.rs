@@ -158,7 +158,8 @@ impl<'a> Module<'a> {
             let start = symbol.st_value(LE);
             let range = start..start.checked_add(symbol.st_size(LE))?;
             // The driver loads a function at its first use. Until then it lies at address 0.
-            let is_loaded = start != 0 && (section.sh_addr(LE) != 0 || start >= section.sh_size(LE));
+            let is_loaded =
+                start != 0 && (section.sh_addr(LE) != 0 || start >= section.sh_size(LE));
             (symbol.st_type() == elf::STT_FUNC && is_loaded).then_some(Loaded {
                 symbol,
                 section,

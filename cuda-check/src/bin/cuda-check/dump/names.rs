@@ -53,7 +53,8 @@ impl Names {
         let worker = thread::Builder::new().stack_size(STACK_BYTES);
         worker.spawn(move || sender.send(demangle(&symbol))).ok()?;
         let name = receiver.recv_timeout(time_left);
-        self.time_left.set(time_left.saturating_sub(start.elapsed()));
+        self.time_left
+            .set(time_left.saturating_sub(start.elapsed()));
         name.ok()?
     }
 }

@@ -109,7 +109,12 @@ impl Line {
 }
 
 impl Report {
-    pub(super) fn add(&mut self, state: &State, code: &Code, budget: &Budget) -> Result<(), Refusal> {
+    pub(super) fn add(
+        &mut self,
+        state: &State,
+        code: &Code,
+        budget: &Budget,
+    ) -> Result<(), Refusal> {
         let builder = Builder {
             state,
             code,
@@ -122,7 +127,8 @@ impl Report {
         for &(exception, address) in &state.late_faults {
             let kernel = address.and_then(|it| code.get(&it)?.kernel.as_ref());
             suspects.insert(kernel.map(|kernel| kernel.start));
-            self.faults.push(builder.bare_fault(exception, address, kernel)?);
+            self.faults
+                .push(builder.bare_fault(exception, address, kernel)?);
         }
         let mut places = builder.places()?;
         let ids: BTreeSet<u64> = state.grids.keys().chain(places.keys()).copied().collect();
@@ -172,7 +178,9 @@ impl Builder<'_> {
             stack = &stack[1..];
             address = Some(stack[0]);
         }
-        let outermost = stack.last().and_then(|it| self.code.get(it)?.kernel.as_ref());
+        let outermost = stack
+            .last()
+            .and_then(|it| self.code.get(it)?.kernel.as_ref());
         let kernel = self.kernel(cause.entry).or(outermost);
         let mut fault = self.bare_fault(cause.exception, address, kernel)?;
 
@@ -291,7 +299,10 @@ impl Builder<'_> {
     }
 
     /// The name and the symbol.
-    fn names(&self, function: Option<&Function>) -> Result<(Option<String>, Option<String>), Refusal> {
+    fn names(
+        &self,
+        function: Option<&Function>,
+    ) -> Result<(Option<String>, Option<String>), Refusal> {
         let Some(Function { name, symbol, .. }) = function else {
             return Ok((None, None));
         };

@@ -79,7 +79,11 @@ impl<F: Read + Seek> Tables<F> {
         for first in (0..count).step_by(BATCH as usize) {
             let size = size_of::<SectionHeader>() as u64;
             let offset = start + u64::from(first) * size;
-            let bytes = read_at(&mut file, offset, u64::from(BATCH.min(count - first)) * size)?;
+            let bytes = read_at(
+                &mut file,
+                offset,
+                u64::from(BATCH.min(count - first)) * size,
+            )?;
             for (number, header) in (first..).zip(cast::<SectionHeader>(&bytes)?) {
                 let (offset, size) = (header.sh_offset.get(LE), header.sh_size.get(LE));
                 if header.sh_type.get(LE) == elf::SHT_STRTAB && number != names {

@@ -44,7 +44,10 @@ impl Display for Text<'_> {
                 help.push(text);
             }
         }
-        if shown.iter().any(|it| it.offset.is_some() && it.site.line.is_none()) {
+        if shown
+            .iter()
+            .any(|it| it.offset.is_some() && it.site.line.is_none())
+        {
             help.extend(HOW_TO_GET_LINES);
         }
         rows(f, "help", help)
@@ -75,7 +78,11 @@ fn fault(f: &mut Formatter<'_>, fault: &Fault, is_one_of_several: bool) -> fmt::
         None if fault.has_address => row(f, "at", "an address in no code that the dump holds")?,
         None => row(f, "at", "an instruction that the GPU did not record")?,
     }
-    row(f, "launch", launch(fault.grid_dim, fault.block_dim, &fault.device))?;
+    row(
+        f,
+        "launch",
+        launch(fault.grid_dim, fault.block_dim, &fault.device),
+    )?;
     rows(f, "thread", threads(fault))
 }
 
@@ -87,10 +94,15 @@ fn threads(fault: &Fault) -> Vec<String> {
     let mut lines = vec![if first == last {
         format!("{start}, in block {block}")
     } else {
-        format!("one or more of {start} to {}, in block {block}", tuple(last))
+        format!(
+            "one or more of {start} to {}, in block {block}",
+            tuple(last)
+        )
     }];
     if let Some(ended @ 1..) = fault.ended_threads {
-        lines.push(format!("or a thread of that warp that has ended, as {ended} had"));
+        lines.push(format!(
+            "or a thread of that warp that had ended by then ({ended} had)"
+        ));
     }
     if let Some(warps @ 2..) = fault.warps {
         lines.push(format!("and threads of {}", count(warps - 1, "other warp")));
@@ -124,7 +136,11 @@ fn callers(f: &mut Formatter<'_>, indent: &str, site: &Site) -> fmt::Result {
         if index < half || total - index <= half {
             writeln!(f, "{indent}inlined from {}:{line}", path(file))?;
         } else if index == half {
-            writeln!(f, "{indent}inlined from {}", count((total - 2 * half) as u64, "more line"))?;
+            writeln!(
+                f,
+                "{indent}inlined from {}",
+                count((total - 2 * half) as u64, "more line")
+            )?;
         }
     }
     match &site.function {
@@ -141,7 +157,11 @@ fn bystanders(f: &mut Formatter<'_>, running: &[Running]) -> fmt::Result {
         if names.is_empty() {
             continue;
         }
-        let noun = if faulted.is_some() { "other kernel" } else { "kernel" };
+        let noun = if faulted.is_some() {
+            "other kernel"
+        } else {
+            "kernel"
+        };
         let total = count(names.len() as u64, noun);
         row(f, "running", format_args!("{total}, which {remark}"))?;
         names.sort_unstable();
@@ -166,7 +186,11 @@ fn without_fault(f: &mut Formatter<'_>, running: &[Running]) -> fmt::Result {
     writeln!(f, "{STRONG}no fault, with {kernels} running{STRONG:#}")?;
     for each in running.iter().take(MOST_SHOWN) {
         writeln!(f, "\n{STRONG}{}{STRONG:#}", kernel(&each.kernel))?;
-        row(f, "launch", launch(each.grid_dim, each.block_dim, &each.device))?;
+        row(
+            f,
+            "launch",
+            launch(each.grid_dim, each.block_dim, &each.device),
+        )?;
         for (index, each) in each.places.iter().take(MOST_SHOWN).enumerate() {
             place(f, if index == 0 { "threads" } else { "" }, each)?;
         }
@@ -190,7 +214,11 @@ fn place(f: &mut Formatter<'_>, label: &str, place: &Place) -> fmt::Result {
         None if *threads == 1 => format!(": thread {thread} in block {block}"),
         None => format!(", from thread {thread} in block {block}"),
     };
-    row(f, label, format_args!("{threads} at {}{state}", location(site)))?;
+    row(
+        f,
+        label,
+        format_args!("{threads} at {}{state}", location(site)),
+    )?;
     if let (Some(file), Some(number), None) = (&site.file, site.line, place.waiting)
         && let Some(excerpt) = source::line(file, number, site.file_size)
         && !excerpt.is_stale

@@ -1,0 +1,217 @@
+//! The processes that descend from this one, as `/proc` shows them.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+use std::{fmt, fs, iter};
+
+use rustix::process::{self, Pid};
+use serde::Serialize;
+
+use crate::printable::Printable;
+
+const INTERVAL: Duration = Duration::from_millis(500);
+/// No more than this is shown of a command line. The JSON has all of it.
+const MOST_CHARACTERS: usize = 120;
+
+/// A process, as a report names it.
+#[derive(Clone, Default, Serialize)]
+pub struct Process {
+    pub pid: Option<i32>,
+    pub command: Option<Vec<String>>,
+}
+
+pub struct Family {
+    program: (Pid, Vec<String>),
+    members: HashMap<Pid, Member>,
+    /// A process outside the family never joins it, so it is looked at only once.
+    strangers: HashSet<Pid>,
+    refreshed: Instant,
+}
+
+struct Member {
+    stat: Stat,
+    /// How many more times to read its map of memory, which is slow and so is done only after its
+    /// number of threads has changed.
+    looks_due: u8,
+    activity: Activity,
+}
+
+/// Driver 580 writes no file until it has collected the whole dump, but it starts threads and loads
+/// its debugger library when it begins. A process that always had that library proves nothing.
+#[derive(Clone, PartialEq)]
+enum Activity {
+    Unknown,
+    UsesGpu,
+    Dumping(Option<Vec<String>>),
+}
+
+#[derive(Clone, Copy)]
+struct Stat {
+    parent: Option<Pid>,
+    threads: u32,
+}
+
+impl Family {
+    pub fn new(program: Pid, command: &[OsString]) -> Self {
+        let words = command.iter().map(|it| it.to_string_lossy().into_owned());
+        Self {
+            program: (program, words.collect()),
+            members: HashMap::new(),
+            strangers: HashSet::new(),
+            refreshed: Instant::now(),
+        }
+    }
+
+    pub fn refresh_if_due(&mut self) {
+        if self.refreshed.elapsed() >= INTERVAL {
+            self.refresh();
+        }
+    }
+
+    pub fn refresh(&mut self) {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let ids = entries.filter_map(|it| Pid::from_raw(it.file_name().to_str()?.parse().ok()?));
+        let (strangers, others): (HashSet<_>, HashSet<_>) =
+            ids.partition(|id| self.strangers.contains(id));
+        self.strangers = strangers;
+        let stats: HashMap<_, _> = others
+            .into_iter()
+            .filter_map(|id| Some((id, stat(id)?)))
+            .collect();
+
+        let (us, mut members) = (process::getpid(), HashMap::new());
+        for (&id, &stat) in &stats {
+            let parents = iter::successors(stat.parent, |id| stats.get(id)?.parent);
+            let line: Vec<_> = parents.take(stats.len()).collect();
+            let oldest = line.last().unwrap_or(&id);
+            if line.contains(&us) {
+                members.insert(id, Member::updated(self.members.remove(&id), id, stat));
+            } else if stats.contains_key(oldest) || self.strangers.contains(oldest) {
+                // If the oldest ancestor is unknown it has just ended, and the next look will tell.
+                self.strangers.insert(id);
+            }
+        }
+        self.members = members;
+        self.refreshed = Instant::now();
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = Pid> {
+        self.members.keys().copied()
+    }
+
+    /// The members that started `id`, from its parent on.
+    pub fn ancestors(&self, id: Pid) -> impl Iterator<Item = Pid> {
+        let parent = |id: &Pid| self.members.get(id)?.stat.parent;
+        let line = iter::successors(parent(&id), parent).take(self.members.len());
+        line.filter(|it| self.members.contains_key(it))
+    }
+
+    /// The members whose driver has begun to collect a dump.
+    pub fn dumping(&self) -> impl Iterator<Item = Pid> {
+        let is_dumping = |member: &Member| matches!(member.activity, Activity::Dumping(_));
+        let members = self.members.iter().filter(move |(_, it)| is_dumping(it));
+        members.map(|(&id, _)| id).filter(|&id| is_alive(id))
+    }
+
+    /// Names a process that has just made a dump, and so may be on its way out.
+    pub fn identify(&self, id: Option<Pid>) -> Process {
+        let Some(id) = id else {
+            return Process::default();
+        };
+        let remembered = || match &self.members.get(&id)?.activity {
+            Activity::Dumping(command) => command.clone(),
+            _ => None,
+        };
+        let given = || (id == self.program.0).then(|| self.program.1.clone());
+        // The short name outlasts the command line.
+        let short = || Some(vec![read(id, "comm")?.trim_end().to_owned()]);
+        // In a container of its own, a process has an id that is a stranger's here.
+        let is_ours = !self.strangers.contains(&id);
+        let command = command_line(id)
+            .or_else(remembered)
+            .or_else(given)
+            .or_else(short);
+        Process {
+            pid: Some(id.as_raw_pid()),
+            command: command.filter(|_| is_ours),
+        }
+    }
+}
+
+impl Member {
+    fn updated(before: Option<Self>, id: Pid, stat: Stat) -> Self {
+        let (mut looks_due, mut activity) = match before {
+            Some(it) if it.stat.threads == stat.threads => (it.looks_due, it.activity),
+            Some(it) => (2, it.activity),
+            None => (2, Activity::Unknown),
+        };
+        // The driver always has threads of its own.
+        if looks_due > 0 && stat.threads > 1 {
+            looks_due -= 1;
+            let maps = read(id, "maps").unwrap_or_default();
+            if !maps.contains("/libcudadebugger.so") {
+                if maps.contains("/dev/nvidia-uvm") {
+                    activity = Activity::UsesGpu;
+                }
+            } else if activity == Activity::UsesGpu {
+                activity = Activity::Dumping(command_line(id));
+            }
+        }
+        Self {
+            stat,
+            looks_due,
+            activity,
+        }
+    }
+}
+
+pub fn is_alive(id: Pid) -> bool {
+    stat(id).is_some()
+}
+
+/// Nothing for a process that has ended, whether or not its parent has noticed.
+fn stat(id: Pid) -> Option<Stat> {
+    let stat = read(id, "stat")?;
+    // The name comes before these, and may hold spaces and brackets.
+    let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let threads = fields.get(17)?.parse().ok()?;
+    // The state is the first thread's, which others can outlive.
+    let has_ended = matches!(fields[0], "Z" | "X") && threads <= 1;
+    (!has_ended).then_some(Stat {
+        parent: Pid::from_raw(fields[1].parse().ok()?),
+        threads,
+    })
+}
+
+fn command_line(id: Pid) -> Option<Vec<String>> {
+    let words = read(id, "cmdline").filter(|it| !it.is_empty())?;
+    Some(
+        words
+            .trim_end_matches('\0')
+            .split('\0')
+            .map(String::from)
+            .collect(),
+    )
+}
+
+fn read(id: Pid, file: &str) -> Option<String> {
+    let bytes = fs::read(format!("/proc/{}/{file}", id.as_raw_pid())).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+impl fmt::Display for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.pid {
+            Some(id) => write!(f, "process {id}")?,
+            None => write!(f, "an unknown process")?,
+        }
+        let Some(command) = self.command.as_ref().map(|words| words.join(" ")) else {
+            return Ok(());
+        };
+        match command.char_indices().nth(MOST_CHARACTERS) {
+            Some((end, _)) => write!(f, " ({}...)", Printable(&command[..end])),
+            None => write!(f, " ({})", Printable(command)),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! `--timeout`.
+
+use serde_json::json;
+
+use super::script::{Scene, state};
+
+#[test]
+fn a_hung_program_is_dumped_and_then_ended() {
+    let scene = Scene::new();
+    let run = scene.run(&["--timeout", "2", "--json", "out"], "hang");
+    assert_eq!(run.code, Some(124));
+    assert!(
+        run.err
+            .contains("the time limit of 2 s has passed; dumping the GPU"),
+        "{run:?}"
+    );
+    assert!(run.err.contains("kernel stuck(int*)"), "{run:?}");
+    assert_eq!(scene.json()[0]["faults"], json!([]));
+    assert!(scene.is_tidy());
+}
+
+#[test]
+fn a_launcher_cannot_end_the_slower_worker_before_its_dump() {
+    let scene = Scene::new();
+    let launcher = "sh child hang 1 & slow=$!; sh child hang; kill -KILL $slow; echo went on";
+    let run = scene.run(&["--timeout", "2", "--json", "out"], launcher);
+    assert_eq!((run.code, &*run.out), (Some(124), ""));
+    assert_eq!(scene.json().as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn every_descendant_is_ended_even_if_it_hides_or_ignores_the_request() {
+    let scene = Scene::new();
+    let script = "(setsid sh -c 'trap \"\" TERM; echo $$; exec sleep 600 >&- 2>&-' &); \
+                  mkfifo \"$(expand \"$CUDA_COREDUMP_PIPE\")\"; \
+                  trap 'echo asked; exit 0' TERM; sleep 600 & wait";
+    let run = scene.run(&["--timeout", "2"], script);
+    let (orphan, rest) = run.out.split_once('\n').unwrap();
+    assert_eq!((run.code, state(orphan), rest), (Some(124), 'Z', "asked\n"));
+    assert!(run.err.contains("no process is using a GPU"), "{run:?}");
+    assert!(scene.is_tidy());
+}
+
+#[test]
+fn a_program_that_ends_in_time_is_left_alone() {
+    let scene = Scene::new();
+    let run = scene.run(&["--timeout", "1e18"], "exit 3");
+    assert_eq!((run.code, &*run.err, scene.is_tidy()), (Some(3), "", true));
+}
+
+#[test]
+fn a_process_that_outlives_the_program_can_still_make_its_pipe() {
+    let scene = Scene::new();
+    let later = r#"await go; mkfifo "$(expand "$CUDA_COREDUMP_PIPE")" && touch made"#;
+    let run = scene.run(
+        &["--timeout", "600"],
+        &format!("sh child eval '{later}' >&- 2>&- &"),
+    );
+    std::fs::write(scene.path("go"), "").unwrap();
+    assert_eq!((run.code, &*run.err), (Some(0), ""));
+    super::script::eventually(|| scene.path("made").exists());
+}
