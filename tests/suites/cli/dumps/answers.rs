@@ -104,7 +104,8 @@ fn a_fault_among_other_kernels_reads_well() {
         running: 3 other kernels, which did not fault
                  innocent(long), 3 times
            help: compute-sanitizer gives the address and the allocation nearest to it.
-    "#]].assert_eq(&text(&dump("streams")));
+    "#]]
+    .assert_eq(&text(&dump("streams")));
 }
 
 #[test]
@@ -155,9 +156,10 @@ fn a_hang_shows_the_thread_that_the_others_wait_for() {
          launch: grid (8, 1, 1), block (64, 1, 1), on device 0 (NVIDIA H100 80GB HBM3)
         threads: 1 at /src/tests/cuda/dumps/faults.cu:110: thread (37, 0, 0) in block (5, 0, 0)
                    inlined from /src/tests/cuda/dumps/faults.cu:114
-                 31 at /src/tests/cuda/dumps/faults.cu:115, waiting for the rest of their warp
+                 31 at /src/tests/cuda/dumps/faults.cu:115, from thread (32, 0, 0) in block (5, 0, 0), diverged
                  32 at /src/tests/cuda/dumps/faults.cu:116, or waiting at the barrier just before it
-    "#]].assert_eq(&text(&dump("hang")));
+    "#]]
+    .assert_eq(&text(&dump("hang")));
 }
 
 #[test]

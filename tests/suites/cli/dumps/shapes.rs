@@ -79,6 +79,17 @@ fn different_instructions_are_different_faults() {
 }
 
 #[test]
+fn the_range_includes_threads_that_may_have_faulted_and_ended() {
+    for name in ["load", "cube"] {
+        let mut edited = Dump::named(name);
+        for table in edited.sections.iter_mut().filter(|it| it.kind == THREADS) {
+            table.bytes = table.bytes[table.row_size..][..9 * table.row_size].to_vec();
+        }
+        assert_eq!(only_fault(&edited.bytes()), only_fault(&dump(name)));
+    }
+}
+
+#[test]
 fn a_second_device_has_its_own_number() {
     let mut edited = Dump::named("load");
     let devices = edited.find(DEVICES);
@@ -199,6 +210,12 @@ fn a_symbol_that_stands_for_an_endless_name_is_left_as_it_is() {
     let digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ".chars();
     let pairs: String = digits.map(|it| format!("S_IS{it}_S{it}_E")).collect();
     let symbol = format!("_Z1k1PIiiE{pairs}");
+    assert_eq!(kernel_named(&symbol), symbol);
+}
+
+#[test]
+fn a_symbol_that_takes_for_ever_to_parse_is_left_as_it_is() {
+    let symbol = format!("_Z1k{}", "ILZ1a".repeat(40));
     assert_eq!(kernel_named(&symbol), symbol);
 }
 

@@ -159,7 +159,7 @@ fn a_thread_that_faulted_and_ended_is_not_ruled_out() {
     let run = Run::of("./faults ended");
     let fault = run.fault_in("deserter(");
     assert_at(fault, "faults.cu", marked_line(FAULTS, "ended"));
-    assert!(fault["threads"][0] == json!([32, 0, 0]) || fault["ended_threads"] == 1);
+    assert_eq!(fault["threads"], json!([[32, 0, 0], [63, 0, 0]]));
 }
 
 #[test]

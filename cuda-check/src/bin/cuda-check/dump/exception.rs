@@ -64,6 +64,11 @@ impl Exception {
         matches!(self, Self::Trap | Self::ASSERT)
     }
 
+    /// Whether the fault comes from the memory system, so late that its thread may well have ended.
+    pub fn is_noticed_late(self) -> bool {
+        matches!(self, Self::Code(10 | 14 | 30))
+    }
+
     /// What the kernel did, as the rest of a sentence about it.
     pub fn description(self) -> String {
         match (self, self.known()) {

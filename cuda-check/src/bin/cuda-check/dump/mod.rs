@@ -20,7 +20,7 @@ mod threads;
 use std::io::{Read, Seek};
 
 pub use self::limits::Refusal;
-pub use self::report::{Device, Fault, Line, Place, Report, Running, Site, Triple, Waiting};
+pub use self::report::{Device, Fault, Line, Place, Report, Running, Site, Standing, Triple};
 
 /// Reads a dump. The GPU's memory and registers are passed over, however large they are.
 pub fn read(file: impl Read + Seek) -> Result<Report, Refusal> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Seek};
 use std::ops::Range;
+use std::rc::Rc;
 
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
@@ -19,7 +20,6 @@ type Elf = FileHeader64<LE>;
 /// The bit of a symbol's `st_other` that tells a kernel from a function that kernels call.
 const IS_KERNEL: u8 = 0x10;
 
-#[derive(Clone)]
 pub struct Function {
     pub symbol: String,
     pub name: String,
@@ -30,9 +30,9 @@ pub struct Function {
 #[derive(Default)]
 pub struct Instruction {
     /// The innermost function that holds it.
-    pub function: Option<Function>,
+    pub function: Option<Rc<Function>>,
     /// The kernel that holds it. A function that kernels share is outside them all.
-    pub kernel: Option<Function>,
+    pub kernel: Option<Rc<Function>>,
     /// Its line, and then each line that it was inlined from.
     pub lines: Vec<Line>,
     /// The first two bytes of the 16 before it.
@@ -126,10 +126,10 @@ impl<'a> Module<'a> {
         let functions = self.loaded_functions();
         let mut code = Code::new();
         for function in &functions {
-            for address in take_range(addresses, function.range.clone()) {
+            for (address, described) in self.claim(function, addresses, names, budget)? {
                 budget.spend(size_of::<Instruction>())?;
                 let instruction = code.entry(address).or_default();
-                instruction.function = self.describe(function, names, budget)?;
+                instruction.function = described;
                 instruction.previous_opcode = self.opcode_before(function, address);
             }
         }
@@ -140,8 +140,8 @@ impl<'a> Module<'a> {
         let mut outside_kernels = found.clone();
         let is_kernel = |it: &&Loaded<'_>| it.symbol.st_other.0 & IS_KERNEL != 0;
         for kernel in functions.iter().filter(is_kernel) {
-            for address in take_range(&mut outside_kernels, kernel.range.clone()) {
-                code.entry(address).or_default().kernel = self.describe(kernel, names, budget)?;
+            for (address, described) in self.claim(kernel, &mut outside_kernels, names, budget)? {
+                code.entry(address).or_default().kernel = described;
             }
         }
         for (address, lines) in lines::find(self, found, budget)? {
@@ -169,6 +169,22 @@ impl<'a> Module<'a> {
         let mut functions: Vec<_> = functions.collect();
         functions.sort_by_key(|it| it.range.end - it.range.start);
         functions
+    }
+
+    /// Takes the addresses in `function`, and pairs each with its description.
+    fn claim(
+        &self,
+        function: &Loaded<'_>,
+        addresses: &mut BTreeSet<u64>,
+        names: &Names,
+        budget: &Budget,
+    ) -> Result<impl Iterator<Item = (u64, Option<Rc<Function>>)> + use<>, Refusal> {
+        let taken = take_range(addresses, function.range.clone());
+        let described = match taken.is_empty() {
+            true => None,
+            false => self.describe(function, names, budget)?.map(Rc::new),
+        };
+        Ok(taken.into_iter().map(move |it| (it, described.clone())))
     }
 
     fn describe(

@@ -66,7 +66,7 @@ pub struct Fault {
     pub warps: Option<u64>,
     pub block: Option<Triple>,
     pub threads: Option<[Triple; 2]>,
-    /// Threads of that warp that may have caused the fault and then ended.
+    /// Threads of that warp that are outside that range, but may have faulted and then ended.
     pub ended_threads: Option<u64>,
 }
 
@@ -88,16 +88,16 @@ pub struct Place {
     #[serde(flatten)]
     pub site: Site,
     pub threads: u64,
-    pub waiting: Option<Waiting>,
+    pub state: Option<Standing>,
     pub first_block: Triple,
     pub first_thread: Triple,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Waiting {
-    /// Their warp is running threads that took another branch.
-    Warp,
+pub enum Standing {
+    /// Their warp was running threads that took another branch. The two may be taking turns.
+    Diverged,
     /// The instruction before their next one is a barrier.
     Barrier,
 }
@@ -125,7 +125,7 @@ impl Report {
         }
         let mut suspects = BTreeSet::new();
         for &(exception, address) in &state.late_faults {
-            let kernel = address.and_then(|it| code.get(&it)?.kernel.as_ref());
+            let kernel = address.and_then(|it| code.get(&it)?.kernel.as_deref());
             suspects.insert(kernel.map(|kernel| kernel.start));
             self.faults
                 .push(builder.bare_fault(exception, address, kernel)?);
@@ -155,7 +155,9 @@ impl Report {
     pub(super) fn sort(&mut self) {
         self.faults.sort_by_key(|fault| Reverse(fault.warps));
         for kernel in &mut self.running {
-            kernel.places.sort_by_key(|it| (it.waiting, it.threads));
+            kernel
+                .places
+                .sort_by_key(|it| (it.state == Some(Standing::Barrier), it.threads));
         }
     }
 }
@@ -180,7 +182,7 @@ impl Builder<'_> {
         }
         let outermost = stack
             .last()
-            .and_then(|it| self.code.get(it)?.kernel.as_ref());
+            .and_then(|it| self.code.get(it)?.kernel.as_deref());
         let kernel = self.kernel(cause.entry).or(outermost);
         let mut fault = self.bare_fault(cause.exception, address, kernel)?;
 
@@ -191,14 +193,13 @@ impl Builder<'_> {
             fault.called_from = calls.collect::<Result<_, _>>()?;
         }
         let (warp, grid) = (&warps.first, self.state.grids.get(&warps.first.grid));
-        let stops_at_once = cause.exception.stops_at_once();
         Ok(Fault {
             grid_dim: grid.map(|grid| grid.grid_dim),
             block_dim: grid.map(|grid| grid.block_dim),
             warps: Some(warps.count),
             block: Some(warp.block),
             threads: Some(warp.threads),
-            ended_threads: Some(if stops_at_once { 0 } else { warp.ended }),
+            ended_threads: Some(warp.ended),
             ..fault
         })
     }
@@ -235,17 +236,17 @@ impl Builder<'_> {
         let mut merged = BTreeMap::<_, (u64, (Triple, Triple))>::new();
         for (position, crowd) in &self.state.positions {
             let site = self.site(Some(position.address))?;
-            let key = (position.grid, site, self.waiting(position));
+            let key = (position.grid, site, self.standing(position));
             let (count, first) = merged.entry(key).or_insert((0, crowd.first));
             *count += crowd.count;
             *first = std::cmp::min_by_key(*first, crowd.first, |it| (rank(it.0), rank(it.1)));
         }
         let mut places = BTreeMap::<_, Vec<_>>::new();
-        for ((grid, site, waiting), (threads, (first_block, first_thread))) in merged {
+        for ((grid, site, state), (threads, (first_block, first_thread))) in merged {
             places.entry(grid).or_default().push(Place {
                 site,
                 threads,
-                waiting,
+                state,
                 first_block,
                 first_thread,
             });
@@ -253,16 +254,16 @@ impl Builder<'_> {
         Ok(places)
     }
 
-    fn waiting(&self, position: &Position) -> Option<Waiting> {
+    fn standing(&self, position: &Position) -> Option<Standing> {
         // The low 12 bits of the instruction that `__syncthreads()` becomes on these GPUs.
         const BARRIER: u16 = 0xb1d;
         let instruction = self.code.get(&position.address);
         let opcode = instruction.and_then(|it| it.previous_opcode);
         let is_known = (7..=12).contains(&self.state.major);
         if is_known && opcode.is_some_and(|opcode| opcode & 0xfff == BARRIER) {
-            return Some(Waiting::Barrier);
+            return Some(Standing::Barrier);
         }
-        (!position.is_active).then_some(Waiting::Warp)
+        (!position.is_active).then_some(Standing::Diverged)
     }
 
     fn site(&self, address: Option<u64>) -> Result<Site, Refusal> {
@@ -277,8 +278,8 @@ impl Builder<'_> {
             ..
         } = instruction;
         self.budget.spend(lines.iter().map(Line::size).sum())?;
-        let kernel = kernel.as_ref().map(|it| &it.symbol);
-        let called = function.as_ref().filter(|it| Some(&it.symbol) != kernel);
+        let kernel = kernel.as_ref().map(|it| it.start);
+        let called = function.as_deref().filter(|it| Some(it.start) != kernel);
         let first = lines.first();
         Ok(Site {
             file: first.map(|it| it.file.clone()),
@@ -290,12 +291,12 @@ impl Builder<'_> {
     }
 
     fn function(&self, address: Option<u64>) -> Option<&Function> {
-        self.code.get(&address?)?.function.as_ref()
+        self.code.get(&address?)?.function.as_deref()
     }
 
     fn kernel(&self, entry: Option<u64>) -> Option<&Function> {
         let instruction = self.code.get(&entry?)?;
-        instruction.kernel.as_ref().or(self.function(entry))
+        instruction.kernel.as_deref().or(self.function(entry))
     }
 
     /// The name and the symbol.

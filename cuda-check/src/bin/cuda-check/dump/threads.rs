@@ -77,9 +77,9 @@ pub struct Warps {
 pub struct Warp {
     pub grid: u64,
     pub block: Triple,
-    /// The first and last thread that the fault marked.
+    /// The first and last thread that may be at fault.
     pub threads: [Triple; 2],
-    /// How many of the warp's threads had ended, and so could not be marked.
+    /// How many more might be, but had ended and so could not be marked.
     pub ended: u64,
     /// The last instruction of the first marked thread, and then the calls that led there.
     pub stack: Vec<u64>,
@@ -279,12 +279,21 @@ impl<F: Read + Seek> Walk<'_, F> {
             address,
             entry: grid.map(|grid| grid.entry),
         };
-        let size = grid.map_or(0, |grid| warp_size(grid.block_dim, first));
+        let mut range = [first, last].map(|thread| thread.triple(field::THREAD_INDEX));
+        let whole = grid.and_then(|grid| whole_warp(grid.block_dim, range[0]));
+        let mut ended = 0;
+        if let Some((ends, size)) = whole.filter(|&(_, size)| size > threads.len() as u64) {
+            if exception.is_noticed_late() {
+                range = ends;
+            } else if !exception.stops_at_once() {
+                ended = size - threads.len() as u64;
+            }
+        }
         let warp = Warp {
             grid: id,
             block: block.triple(field::BLOCK_INDEX),
-            threads: [first, last].map(|thread| thread.triple(field::THREAD_INDEX)),
-            ended: size.saturating_sub(threads.len() as u64),
+            threads: range,
+            ended,
             stack,
         };
         self.state.faulted.insert(id);
@@ -327,12 +336,19 @@ fn is_active(warp: Row<'_>, thread: Row<'_>) -> bool {
     shifted.is_some_and(|bits| bits & 1 == 1)
 }
 
-/// How many threads this thread's warp began with. A block's last warp may not be full.
-fn warp_size(block_dim: Triple, thread: Row<'_>) -> u64 {
-    let [width, height, depth] = block_dim.map(u128::from);
-    let [x, y, z] = thread.triple(field::THREAD_INDEX).map(u128::from);
-    let number = (z * height + y) * width + x;
-    let start = number - number % u128::from(WARP_SIZE);
-    let rest = (width * height * depth).saturating_sub(start);
-    rest.min(WARP_SIZE.into()) as u64
+/// The first and last thread that this thread's warp began with, and their number. A block's last
+/// warp may not be full.
+fn whole_warp(block_dim: Triple, thread: Triple) -> Option<([Triple; 2], u64)> {
+    if thread
+        .iter()
+        .zip(block_dim)
+        .any(|(&index, size)| index >= size)
+    {
+        return None;
+    }
+    let ([width, height, depth], [x, y, z]) = (block_dim.map(u128::from), thread.map(u128::from));
+    let first = ((z * height + y) * width + x) / u128::from(WARP_SIZE) * u128::from(WARP_SIZE);
+    let end = (first + u128::from(WARP_SIZE)).min(width * height * depth);
+    let index = |n: u128| [n % width, n / width % height, n / width / height].map(|it| it as u32);
+    Some(([index(first), index(end - 1)], (end - first) as u64))
 }

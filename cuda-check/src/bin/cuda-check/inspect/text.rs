@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
 use super::source;
-use crate::dump::{Device, Fault, Line, Place, Report, Running, Site, Triple, Waiting};
+use crate::dump::{Device, Fault, Line, Place, Report, Running, Site, Standing, Triple};
 use crate::output::{BAD, LABEL, STRONG};
 use crate::printable::Printable;
 
@@ -151,31 +151,38 @@ fn callers(f: &mut Formatter<'_>, indent: &str, site: &Site) -> fmt::Result {
 
 /// The kernels that were running beside those that faulted.
 fn bystanders(f: &mut Formatter<'_>, running: &[Running]) -> fmt::Result {
-    for (faulted, remark) in [(Some(false), "did not fault"), (None, "may have faulted")] {
-        let kernels = running.iter().filter(|it| it.faulted == faulted);
-        let mut names: Vec<_> = kernels.map(|it| it.kernel.as_deref()).collect();
-        if names.is_empty() {
-            continue;
-        }
-        let noun = if faulted.is_some() {
-            "other kernel"
-        } else {
-            "kernel"
-        };
-        let total = count(names.len() as u64, noun);
-        row(f, "running", format_args!("{total}, which {remark}"))?;
-        names.sort_unstable();
-        let groups: Vec<_> = names.chunk_by(|a, b| a == b).collect();
-        for same in groups.iter().take(MOST_SHOWN) {
-            let name = brief(same[0].unwrap_or("an unknown kernel"));
-            match same.len() {
-                1 => row(f, "", name)?,
-                times => row(f, "", format_args!("{name}, {times} times"))?,
-            }
-        }
-        rest(f, groups.len(), "kernel")?;
+    let name = |it: &Running| brief(it.kernel.as_deref().unwrap_or("an unknown kernel"));
+    // The fault itself has no launch then, so the dimensions of these are the best there is.
+    let suspects = running.iter().filter(|it| it.faulted.is_none());
+    let suspects = suspects.map(|it| {
+        let launch = launch(it.grid_dim, it.block_dim, &it.device);
+        format!("{}, {launch}", name(it))
+    });
+    kernels(f, "kernel", "may have faulted", suspects.collect())?;
+    let others = running.iter().filter(|it| it.faulted == Some(false));
+    kernels(
+        f,
+        "other kernel",
+        "did not fault",
+        others.map(name).collect(),
+    )
+}
+
+fn kernels(f: &mut Formatter<'_>, noun: &str, remark: &str, mut names: Vec<String>) -> fmt::Result {
+    if names.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let total = count(names.len() as u64, noun);
+    row(f, "running", format_args!("{total}, which {remark}"))?;
+    names.sort_unstable();
+    let groups: Vec<_> = names.chunk_by(|a, b| a == b).collect();
+    for same in groups.iter().take(MOST_SHOWN) {
+        match same.len() {
+            1 => row(f, "", &same[0])?,
+            times => row(f, "", format_args!("{}, {times} times", same[0]))?,
+        }
+    }
+    rest(f, groups.len(), "kernel")
 }
 
 fn without_fault(f: &mut Formatter<'_>, running: &[Running]) -> fmt::Result {
@@ -208,18 +215,22 @@ fn place(f: &mut Formatter<'_>, label: &str, place: &Place) -> fmt::Result {
     const INDENT: &str = "           ";
     let Place { site, threads, .. } = place;
     let (thread, block) = (tuple(place.first_thread), tuple(place.first_block));
-    let state = match place.waiting {
-        Some(Waiting::Warp) => ", waiting for the rest of their warp".into(),
-        Some(Waiting::Barrier) => ", or waiting at the barrier just before it".into(),
-        None if *threads == 1 => format!(": thread {thread} in block {block}"),
-        None => format!(", from thread {thread} in block {block}"),
+    let is_at_barrier = place.state == Some(Standing::Barrier);
+    let who = match threads {
+        _ if is_at_barrier => ", or waiting at the barrier just before it".into(),
+        1 => format!(": thread {thread} in block {block}"),
+        _ => format!(", from thread {thread} in block {block}"),
+    };
+    let remark = match place.state {
+        Some(Standing::Diverged) => ", diverged",
+        _ => "",
     };
     row(
         f,
         label,
-        format_args!("{threads} at {}{state}", location(site)),
+        format_args!("{threads} at {}{who}{remark}", location(site)),
     )?;
-    if let (Some(file), Some(number), None) = (&site.file, site.line, place.waiting)
+    if let (Some(file), Some(number), false) = (&site.file, site.line, is_at_barrier)
         && let Some(excerpt) = source::line(file, number, site.file_size)
         && !excerpt.is_stale
     {

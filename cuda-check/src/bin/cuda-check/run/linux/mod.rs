@@ -143,7 +143,8 @@ impl Watch {
             if progress.elapsed() > PATIENCE {
                 let seconds = PATIENCE.as_secs();
                 return note(format_args!(
-                    "gave up on a dump after {seconds} s without progress"
+                    "gave up on a dump after {seconds} s. The driver writes none, for one thing, \
+                     if the device is reset just after a faulty store"
                 ));
             }
             self.step(TICK / 5);

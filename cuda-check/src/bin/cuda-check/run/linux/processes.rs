@@ -11,6 +11,9 @@ use serde::Serialize;
 use crate::printable::Printable;
 
 const INTERVAL: Duration = Duration::from_millis(500);
+/// On a busy GPU, a context is ready several seconds after its threads have started.
+const LOOKS: u8 = 10;
+const DEBUGGER: &str = "/libcudadebugger.so";
 /// No more than this is shown of a command line. The JSON has all of it.
 const MOST_CHARACTERS: usize = 120;
 
@@ -37,8 +40,9 @@ struct Member {
     activity: Activity,
 }
 
-/// Driver 580 writes no file until it has collected the whole dump, but it starts threads and loads
-/// its debugger library when it begins. A process that always had that library proves nothing.
+/// Driver 580 writes no file until it has collected the whole dump, but it loads its debugger
+/// library and starts threads when it begins. Another driver might load that library in every
+/// process, so there it counts only in one that was seen to use the GPU without it.
 #[derive(Clone, PartialEq)]
 enum Activity {
     Unknown,
@@ -143,20 +147,24 @@ impl Member {
     fn updated(before: Option<Self>, id: Pid, stat: Stat) -> Self {
         let (mut looks_due, mut activity) = match before {
             Some(it) if it.stat.threads == stat.threads => (it.looks_due, it.activity),
-            Some(it) => (2, it.activity),
-            None => (2, Activity::Unknown),
+            Some(it) => (LOOKS, it.activity),
+            None => (LOOKS, Activity::Unknown),
         };
         // The driver always has threads of its own.
         if looks_due > 0 && stat.threads > 1 {
-            looks_due -= 1;
             let maps = read(id, "maps").unwrap_or_default();
-            if !maps.contains("/libcudadebugger.so") {
-                if maps.contains("/dev/nvidia-uvm") {
-                    activity = Activity::UsesGpu;
-                }
-            } else if activity == Activity::UsesGpu {
+            let (has_debugger, was_without) =
+                (maps.contains(DEBUGGER), activity == Activity::UsesGpu);
+            if has_debugger && was_without || maps.contains(&format!("{DEBUGGER}.580.")) {
                 activity = Activity::Dumping(command_line(id));
+            } else if !has_debugger && maps.contains("/dev/nvidia-uvm") {
+                activity = Activity::UsesGpu;
             }
+            looks_due = if activity == Activity::Unknown {
+                looks_due - 1
+            } else {
+                0
+            };
         }
         Self {
             stat,
