@@ -265,7 +265,7 @@ pub(crate) const ROWS: &[Row] = rows!(cudaError_t {
         "This is no failure: ask again later, or wait for the stream or event.",
     cudaErrorIllegalAddress => DeviceFault
         "a kernel used an address outside any allocation"
-        "Run under compute-sanitizer to find the access.",
+        "Rerun under `cuda-check run` for the kernel and line.",
     cudaErrorLaunchOutOfResources => InvalidArgument
         "a block needs more registers than the GPU has, or the arguments do not fit the kernel"
         "Use fewer threads per block or __launch_bounds__, and check the number and sizes of the arguments.",
@@ -289,7 +289,7 @@ pub(crate) const ROWS: &[Row] = rows!(cudaError_t {
         "Look for a device reset or a context release on another thread or in another library.",
     cudaErrorAssert => DeviceFault
         "an assertion in a kernel was false"
-        "The kernel printed its file, line and condition to standard error. A common cause is an index out of range.",
+        "The kernel printed its line and condition to standard error. Look for an index out of range. Rerun under `cuda-check run` for the kernel.",
     cudaErrorTooManyPeers => Unsupported
         "one of the GPUs has no room for another peer"
         "Disable access to peers that are no longer needed.",
@@ -301,28 +301,28 @@ pub(crate) const ROWS: &[Row] = rows!(cudaError_t {
         "Unregister once, with the very pointer that was registered.",
     cudaErrorHardwareStackError => DeviceFault
         "a kernel overran or damaged its call stack"
-        "Look for deep recursion and overrun local arrays, or raise the stack size limit.",
+        "Rerun under `cuda-check run` for the kernel and line. Look for deep recursion and overrun local arrays, or raise the stack size limit.",
     cudaErrorIllegalInstruction => DeviceFault
         "a kernel reached code that the GPU cannot execute"
-        "Run under compute-sanitizer. Look for a bad function pointer, or a barrier or matrix instruction used wrongly.",
+        "Rerun under `cuda-check run` for the kernel and line. Look for a bad function pointer, or a misused barrier or matrix instruction.",
     cudaErrorMisalignedAddress => DeviceFault
         "a kernel used an address that is not a multiple of the access's size"
-        "Run under compute-sanitizer to find the access. Look for a cast to a wider type, such as float4.",
+        "Rerun under `cuda-check run` for the kernel and line. Look for a cast to a wider type, such as float4.",
     cudaErrorInvalidAddressSpace => DeviceFault
         "a kernel applied an instruction to a kind of memory that it does not work on"
-        "Run under compute-sanitizer to find the access. Look for an atomic on a local variable.",
+        "Rerun under `cuda-check run` for the kernel and line. Look for an atomic on a local variable.",
     cudaErrorInvalidPc => DeviceFault
         "a kernel jumped to an address that holds no code"
-        "Look for a host function pointer, or an object with virtual functions, that was copied to the GPU.",
+        "Rerun under `cuda-check run` for the kernel. Look for a host function pointer, or an object with virtual functions, copied to the GPU.",
     cudaErrorLaunchFailure => DeviceFault
         "a kernel trapped or crashed while it ran"
-        "Run under compute-sanitizer to find the trap or the bad access.",
+        "Rerun under `cuda-check run` for the kernel and line.",
     cudaErrorCooperativeLaunchTooLarge => InvalidArgument
         "the grid's blocks cannot all be on the GPU at once, as a cooperative launch needs"
         "Launch at most the kernel's occupancy per multiprocessor times the number of multiprocessors.",
     cudaErrorTensorMemoryLeak => DeviceFault
         "a kernel ended while it still held tensor memory"
-        "Match each tcgen05.alloc with a tcgen05.dealloc on every path out of the kernel.",
+        "Rerun under `cuda-check run` for the kernel. Match each tcgen05.alloc with a tcgen05.dealloc on every path out of it.",
     cudaErrorNotPermitted => Other
         "the call is forbidden at this point or for this user"
         "Make no CUDA calls from a stream callback or host function. Otherwise check the process's privileges.",

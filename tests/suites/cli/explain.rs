@@ -40,7 +40,7 @@ cudaErrorIllegalAddress (700): a kernel used an address outside any allocation
 library: cudart
    kind: DeviceFault
  sticky: The context is lost; restart the process.
-   help: Run under compute-sanitizer to find the access.
+   help: Rerun under `cuda-check run` for the kernel and line.
 ";
     assert_eq!(
         (run.code, run.out.as_str(), run.err.as_str()),
