@@ -45,7 +45,7 @@ fn cuda_gdb_agrees_on_every_dump_that_it_opens() {
             assert!(found, "{name}: no line has {parts:?}:\n{theirs}");
         };
 
-        let mut threads = BTreeMap::new();
+        let mut threads = threads_by_line(&theirs);
         for kernel in ours["running"].as_array().unwrap() {
             let (function, _) = kernel["kernel"].as_str().unwrap().split_once('(').unwrap();
             let [grid, block] = ["grid_dim", "block_dim"].map(|it| tuple(&kernel[it]));
@@ -54,11 +54,15 @@ fn cuda_gdb_agrees_on_every_dump_that_it_opens() {
                 &[" Active ".into(), grid, block, format!(" {function}(")],
             );
             for place in kernel["places"].as_array().unwrap() {
-                let line = place["line"].as_u64().unwrap_or(0);
-                *threads.entry(line).or_default() += place["threads"].as_u64().unwrap();
+                // At the first instruction of an inlined function, cuda-gdb names the call.
+                let lines = [&place["line"], &place["inlined_from"][0]["line"]];
+                let mut lines = lines.iter().map(|line| line.as_u64().unwrap_or(0));
+                let line = lines.find(|line| threads.contains_key(line));
+                let left = threads.get_mut(&line.expect(&theirs)).unwrap();
+                *left -= place["threads"].as_i64().unwrap();
             }
         }
-        assert_eq!(threads, threads_by_line(&theirs), "{name}:\n{theirs}");
+        assert!(threads.values().all(|&left| left == 0), "{name}:\n{theirs}");
 
         let fault = &ours["faults"][0];
         if fault["warps"] == 1 {
@@ -93,13 +97,13 @@ fn cuda_gdb_agrees_on_every_dump_that_it_opens() {
 }
 
 /// Sums up rows such as `(5,0,0) (0,0,0) (5,0,0) (31,0,0) 32 0x00007f4b077ac2c0 faults.cu 69`.
-fn threads_by_line(output: &str) -> BTreeMap<u64, u64> {
+fn threads_by_line(output: &str) -> BTreeMap<u64, i64> {
     let mut threads = BTreeMap::new();
     for row in output.lines().map(|it| it.trim_start_matches(['*', ' '])) {
         if row.starts_with('(') {
             let words: Vec<_> = row.split_whitespace().collect();
             let number = |word: &str| word.parse::<u64>().unwrap();
-            *threads.entry(number(words[words.len() - 1])).or_default() += number(words[4]);
+            *threads.entry(number(words[words.len() - 1])).or_default() += number(words[4]) as i64;
         }
     }
     threads

@@ -111,6 +111,25 @@ fn a_report_that_nobody_could_see_keeps_its_dump() {
 }
 
 #[test]
+fn json_on_standard_output_follows_what_is_there() {
+    let scene = Scene::new();
+    fs::write(scene.path("log"), "older\n").unwrap();
+    let log = File::options()
+        .append(true)
+        .open(scene.path("log"))
+        .unwrap();
+    Run::of(
+        scene
+            .command(&["--json", "/dev/stdout"], "echo newer")
+            .stdout(log),
+    );
+    assert_eq!(
+        fs::read_to_string(scene.path("log")).unwrap(),
+        "older\nnewer\n[]\n"
+    );
+}
+
+#[test]
 fn json_that_cannot_be_written_is_a_failure() {
     let run = Scene::new().run(&["--json", "/dev/full"], "true");
     assert!(

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::thread::sleep;
@@ -54,6 +55,16 @@ impl Scene {
             .args(arguments)
             .current_dir(&self.0)
             .env("TMPDIR", "tmp%p");
+        // Under `nohup` or in the background these are ignored, and then a shell cannot catch them.
+        let reset = || {
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTSTP] {
+                // SAFETY: the default action is no handler.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
+            Ok(())
+        };
+        // SAFETY: the closure only makes system calls.
+        unsafe { command.pre_exec(reset) };
         command
     }
 

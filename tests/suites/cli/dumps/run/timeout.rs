@@ -20,6 +20,17 @@ fn a_hung_program_is_dumped_and_then_ended() {
 }
 
 #[test]
+fn a_process_that_ends_without_its_dump_is_named() {
+    let run = Scene::new().run(&["--timeout", "2"], "fault() { exit; }; echo $$; hang");
+    let note = format!("process {} (sh -c", run.out.trim());
+    assert_eq!(run.code, Some(124));
+    assert!(
+        run.err.contains(&note) && run.err.ends_with("wrote no dump\n"),
+        "{run:?}"
+    );
+}
+
+#[test]
 fn a_launcher_cannot_end_the_slower_worker_before_its_dump() {
     let scene = Scene::new();
     let launcher = "sh child hang 1 & slow=$!; sh child hang; kill -KILL $slow; echo went on";

@@ -143,8 +143,7 @@ impl Watch {
             if progress.elapsed() > PATIENCE {
                 let seconds = PATIENCE.as_secs();
                 return note(format_args!(
-                    "gave up on a dump after {seconds} s. The driver writes none, for one thing, \
-                     if the device is reset just after a faulty store"
+                    "gave up on a dump after {seconds} s without progress"
                 ));
             }
             self.step(TICK / 5);
@@ -152,6 +151,10 @@ impl Watch {
     }
 
     fn conclude(mut self, timed_out: bool, has_pipes: bool) -> u8 {
+        // CUDA does not start in a process that cannot make its pipe in the folder.
+        if has_pipes && !timed_out && self.is_outlived() {
+            self.folder.preserve();
+        }
         self.dumps.refresh(&self.folder, &self.family);
         for dump in self.dumps.take_all() {
             self.reporter.report(dump, &mut self.folder);
@@ -160,14 +163,8 @@ impl Watch {
         let code = self.status.and_then(WaitStatus::exit_status);
         let code = signal.map(|signal| 128 + signal).or(code).unwrap_or(1) as u8;
         let has_dump = self.reporter.has_reported();
-        if timed_out && !has_dump {
-            note("no GPU dump was written");
-        } else if code != 0 && !has_dump {
+        if code != 0 && !has_dump && !timed_out {
             explain_failure(signal, &self.folder);
-        }
-        // CUDA does not start in a process that cannot make its pipe in the folder.
-        if has_pipes && !timed_out && self.descendants().next().is_some() {
-            self.folder.preserve();
         }
         let is_complete = self.reporter.finish();
         match code {
@@ -175,6 +172,19 @@ impl Watch {
             0 if has_dump || !is_complete => 1,
             code => code,
         }
+    }
+
+    /// Whether the program has left processes behind, other than helpers that end right after it.
+    fn is_outlived(&mut self) -> bool {
+        let start = Instant::now();
+        while self.descendants().next().is_some() {
+            if start.elapsed() > TICK {
+                return true;
+            }
+            self.step(TICK / 5);
+            self.family.refresh();
+        }
+        false
     }
 
     /// The program and all that it has started, as last seen.

@@ -40,16 +40,9 @@ impl Reporter {
             let trial = fs::create_dir_all(keep).and_then(|()| tempfile::tempfile_in(keep));
             trial.map_err(|error| cannot("keep dumps in", keep, error))?;
         }
-        let json = json.map(|path| {
-            // Appending leaves the program's output alone if the path is `/dev/stdout`.
-            let file = File::options().append(true).create(true).open(path);
-            let is_ours = !path.starts_with("/dev") || path.starts_with("/dev/shm");
-            let file = file.and_then(|file| match is_ours && file.metadata()?.is_file() {
-                true => file.set_len(0).map(|()| file),
-                false => Ok(file),
-            });
-            file.map(|file| (path.to_owned(), file))
-                .map_err(|error| cannot("write", path, error))
+        let json = json.map(|path| match open_anew(path) {
+            Ok(file) => Ok((path.to_owned(), file)),
+            Err(error) => Err(cannot("write", path, error)),
         });
         Ok(Self {
             keep: keep.map(Path::to_owned),
@@ -137,6 +130,16 @@ impl Reporter {
             .map_err(|error| output::complain(cannot("write", &path, error)))
             .is_ok()
     }
+}
+
+/// Empties the file, unless it is a stream that the program shares, such as `/dev/stdout`.
+fn open_anew(path: &Path) -> io::Result<File> {
+    let file = File::options().append(true).create(true).open(path)?;
+    let streams = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"];
+    if file.metadata()?.is_file() && !streams.iter().any(|it| path.starts_with(it)) {
+        file.set_len(0)?;
+    }
+    Ok(file)
 }
 
 /// Moves a file into `folder`, which may be on another disk, without replacing any file there.

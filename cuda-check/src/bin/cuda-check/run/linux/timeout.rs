@@ -35,10 +35,16 @@ pub fn dump_and_end(watch: &mut Watch, limit: Duration) {
         "the time limit of {} s has passed; {plan}",
         limit.as_secs_f64()
     ));
-    watch.wait_for_dumps(|watch| {
-        let mut ids = asked.iter().filter_map(|pipe| pipe.process);
-        ids.any(|id| is_alive(id) && !watch.dumps.has_file_of(id))
-    });
+    let asked: Vec<Pid> = asked.iter().filter_map(|pipe| pipe.process).collect();
+    let is_late = |watch: &Watch, id| is_alive(id) && !watch.dumps.has_file_of(id);
+    watch.wait_for_dumps(|watch| asked.iter().any(|&id| is_late(watch, id)));
+    for &id in asked.iter().filter(|&&id| !watch.dumps.has_file_of(id)) {
+        let process = watch.family.identify(Some(id));
+        note(format_args!("{process} wrote no dump"));
+    }
+    if !watch.is_interrupted && asked.iter().any(|&id| is_late(watch, id)) {
+        note("one cause of that is a reset of the device just after a kernel's bad store");
+    }
 
     end(watch, Signal::TERM);
     end(watch, Signal::KILL);
@@ -61,7 +67,9 @@ fn end(watch: &mut Watch, signal: Signal) {
         if left.is_empty() {
             return;
         }
-        let new: Vec<_> = left.into_iter().filter(|&id| told.insert(id)).collect();
+        let mut new: Vec<_> = left.into_iter().filter(|&id| told.insert(id)).collect();
+        // Parents go first, or a script would see its command end and start the next.
+        new.sort_by_key(|&id| watch.family.ancestors(id).count());
         send(new.iter().copied(), signal);
         send(new.iter().copied(), Signal::CONT);
         watch.step(TICK / 5);
