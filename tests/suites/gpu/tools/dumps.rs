@@ -252,10 +252,12 @@ fn a_hang_is_located_in_each_child() {
 
 #[test]
 #[ignore = "needs a GPU and nvcc"]
-fn a_reset_that_hangs_after_a_late_store_is_ended_by_the_timeout() {
+fn a_reset_that_hangs_after_a_late_store_is_explained_and_ended() {
     let run = Run::with(&["--timeout", "10"], &["./faults", "late-reset"]);
     // On a busy GPU the driver may notice the store before the reset begins.
-    if run.code != Some(124) {
+    if run.code == Some(124) {
+        assert!(run.err.contains("if the device is reset") && run.err.contains("wrote no dump"));
+    } else {
         run.fault_in("store_last(");
     }
 }

@@ -1,6 +1,6 @@
 //! Follows each dump from its first sign until it has been read.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
@@ -8,8 +8,8 @@ use std::time::{Duration, Instant, SystemTime};
 use rustix::process::Pid;
 
 use super::folder::Folder;
-use super::note;
 use super::processes::{self, Family, Process};
+use super::{PATIENCE, note};
 use crate::dump::{Refusal, Report};
 use crate::inspect;
 
@@ -37,9 +37,10 @@ pub struct Dumps {
     waiting: BTreeMap<PathBuf, Dump>,
     /// Dumps that were reported, but are still in the folder.
     taken: HashSet<PathBuf>,
-    /// The processes that have made a file, and those that a note has spoken of.
+    /// The processes that have made a file.
     writers: HashSet<Pid>,
-    announced: HashSet<Option<Pid>>,
+    /// When each process's dump was announced, until it is also said to be overdue.
+    announced: HashMap<Option<Pid>, Option<Instant>>,
 }
 
 impl Dumps {
@@ -75,19 +76,28 @@ impl Dumps {
         }
     }
 
-    /// Says, once for each process, that its dump is being written.
+    /// Says once that a process is writing a dump, and once more if that seems to have stalled.
     pub fn announce(&mut self, family: &Family) {
         let collecting = family.dumping().filter(|id| !self.writers.contains(id));
-        let collecting = collecting.map(|id| (Some(id), family.identify(Some(id))));
         let slow = self.waiting.values().filter(|dump| {
             let is_growing = dump.grew - dump.appeared >= SLOW;
             let is_held = dump.appeared.elapsed() >= SLOW && dump.is_open();
             dump.outcome.is_err() && (is_growing || is_held)
         });
-        for (id, process) in collecting.chain(slow.map(|it| (it.id, it.process.clone()))) {
-            if self.announced.insert(id) {
+        for id in collecting.map(Some).chain(slow.map(|dump| dump.id)) {
+            let since = self.announced.entry(id).or_insert_with(|| {
+                let process = family.identify(id);
                 note(format_args!(
                     "{process} is still writing a GPU dump, which can take several seconds"
+                ));
+                Some(Instant::now())
+            });
+            let has_no_file = id.is_some_and(|id| !self.writers.contains(&id));
+            if has_no_file && since.take_if(|it| it.elapsed() > PATIENCE).is_some() {
+                let (process, seconds) = (family.identify(id), PATIENCE.as_secs());
+                note(format_args!(
+                    "{process} began its dump {seconds} s ago and may never finish. The driver \
+                     hangs like this if the device is reset just after a kernel's bad store"
                 ));
             }
         }

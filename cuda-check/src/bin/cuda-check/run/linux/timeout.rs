@@ -42,9 +42,6 @@ pub fn dump_and_end(watch: &mut Watch, limit: Duration) {
         let process = watch.family.identify(Some(id));
         note(format_args!("{process} wrote no dump"));
     }
-    if !watch.is_interrupted && asked.iter().any(|&id| is_late(watch, id)) {
-        note("one cause of that is a reset of the device just after a kernel's bad store");
-    }
 
     end(watch, Signal::TERM);
     end(watch, Signal::KILL);
