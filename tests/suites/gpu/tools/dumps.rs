@@ -54,6 +54,9 @@ fn example(name: &str) -> String {
 fn limited() -> Command {
     let mut command = Command::new("timeout");
     command.args(["--signal=KILL", "120"]).current_dir(&*FOLDER);
+    if let Some(device) = env::var_os("CUDA_CHECK_TEST_DEVICE") {
+        command.env("CUDA_VISIBLE_DEVICES", device);
+    }
     command
 }
 

@@ -1,8 +1,12 @@
 //! `--timeout`.
 
+use std::process::Command;
+
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::script::{Scene, state};
+use super::script::{Scene, eventually, state};
+use crate::Run;
 
 #[test]
 fn a_hung_program_is_dumped_and_then_ended() {
@@ -48,8 +52,18 @@ fn every_descendant_is_ended_even_if_it_hides_or_ignores_the_request() {
     let run = scene.run(&["--timeout", "2"], script);
     let (orphan, rest) = run.out.split_once('\n').unwrap();
     assert_eq!((run.code, state(orphan), rest), (Some(124), 'Z', "asked\n"));
-    assert!(run.err.contains("no process is using a GPU"), "{run:?}");
+    assert!(run.err.contains("nothing to dump"), "{run:?}");
     assert!(scene.is_tidy());
+}
+
+#[test]
+fn a_child_that_the_shell_left_us_is_not_ended() {
+    let command = env!("CARGO_BIN_EXE_cuda-check-under-test");
+    let script = r#"sleep 60 >&- 2>&- & echo $!; exec "$0" run --timeout 0.1 sleep 600"#;
+    let run = Run::of(Command::new("sh").args(["-c", script, command]));
+    let id = run.out.trim().parse().unwrap();
+    assert!(run.code == Some(124) && state(id) != 'Z', "{run:?}");
+    kill_process(Pid::from_raw(id).unwrap(), Signal::KILL).unwrap();
 }
 
 #[test]
@@ -69,5 +83,5 @@ fn a_process_that_outlives_the_program_can_still_make_its_pipe() {
     );
     std::fs::write(scene.path("go"), "").unwrap();
     assert_eq!((run.code, &*run.err), (Some(0), ""));
-    super::script::eventually(|| scene.path("made").exists());
+    eventually(|| scene.path("made").exists());
 }

@@ -37,11 +37,12 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Gives the exit status, or says why the program was not started.
 pub fn run(arguments: &Arguments) -> Result<u8, String> {
+    let reporter = Reporter::new(arguments.keep.as_deref(), arguments.json.as_deref())?;
     // From here on no signal can end this process before it has removed its folder.
     let relay = Relay::new().map_err(|error| format!("cannot take over signals: {error}"))?;
-    let reporter = Reporter::new(arguments.keep.as_deref(), arguments.json.as_deref())?;
     let folder = Folder::new()?;
     let variables = environment::variables(&folder, arguments.timeout.is_some());
+    let mut family = Family::new();
     let program = match launch::start(&arguments.command, &variables, relay.original_mask()) {
         Ok(program) => program,
         Err(error) => {
@@ -52,12 +53,13 @@ pub fn run(arguments: &Arguments) -> Result<u8, String> {
             return Ok(if is_missing { NOT_FOUND } else { CANNOT_START });
         }
     };
+    family.set_program(program, &arguments.command);
     let mut watch = Watch {
         program,
         status: None,
         is_interrupted: false,
         relay,
-        family: Family::new(program, &arguments.command),
+        family,
         folder,
         dumps: Dumps::default(),
         reporter,

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::time::{Duration, Instant};
 use std::{fmt, fs, iter};
 
-use rustix::process::{self, Pid};
+use rustix::process::{self, Pid, WaitOptions};
 use serde::Serialize;
 
 use crate::printable::Printable;
@@ -25,7 +25,7 @@ pub struct Process {
 }
 
 pub struct Family {
-    program: (Pid, Vec<String>),
+    program: Option<(Pid, Vec<String>)>,
     members: HashMap<Pid, Member>,
     /// A process outside the family never joins it, so it is looked at only once.
     strangers: HashSet<Pid>,
@@ -57,14 +57,28 @@ struct Stat {
 }
 
 impl Family {
-    pub fn new(program: Pid, command: &[OsString]) -> Self {
-        let words = command.iter().map(|it| it.to_string_lossy().into_owned());
-        Self {
-            program: (program, words.collect()),
+    /// Call this before the program starts. Children that we have by then are not its own: a shell
+    /// leaves us the `tee` of `2> >(tee log)`, for one.
+    pub fn new() -> Self {
+        let mut family = Self {
+            program: None,
             members: HashMap::new(),
             strangers: HashSet::new(),
             refreshed: Instant::now(),
+        };
+        let has_children = process::wait(WaitOptions::NOHANG).is_ok();
+        if has_children {
+            family.refresh();
+            family
+                .strangers
+                .extend(family.members.drain().map(|(id, _)| id));
         }
+        family
+    }
+
+    pub fn set_program(&mut self, id: Pid, command: &[OsString]) {
+        let words = command.iter().map(|it| it.to_string_lossy().into_owned());
+        self.program = Some((id, words.collect()));
     }
 
     pub fn refresh_if_due(&mut self) {
@@ -127,7 +141,7 @@ impl Family {
             Activity::Dumping(command) => command.clone(),
             _ => None,
         };
-        let given = || (id == self.program.0).then(|| self.program.1.clone());
+        let given = || Some(self.program.as_ref().filter(|it| it.0 == id)?.1.clone());
         // The short name outlasts the command line.
         let short = || Some(vec![read(id, "comm")?.trim_end().to_owned()]);
         // In a container of its own, a process has an id that is a stranger's here.

@@ -28,7 +28,7 @@ pub fn dump_and_end(watch: &mut Watch, limit: Duration) {
         .filter(|it| ask_for_dump(&it.path).is_ok())
         .collect();
     let plan = match asked.len() {
-        0 => "no process is using a GPU, so there is nothing to dump",
+        0 => "no process was found to use a GPU, so there is nothing to dump",
         _ => "dumping the GPU, which can take several seconds",
     };
     note(format_args!(
