@@ -134,7 +134,7 @@ fn without_line_tables_the_report_says_how_to_get_them() {
          thread: one or more of (32, 0, 0) to (63, 0, 0), in block (5, 0, 0)
            help: compute-sanitizer gives the address and the allocation nearest to it.
                  For source lines, compile with `nvcc -lineinfo`, or give NVRTC `--generate-line-info`.
-                 Triton adds them unless TRITON_DISABLE_LINE_INFO is set. They do not slow a kernel.
+                 Triton adds them unless TRITON_DISABLE_LINE_INFO is set.
                  A library's kernels have none: check the pointers and sizes that it was given.
     "#]].assert_eq(&text(&dump("bare")));
 }

@@ -16,7 +16,7 @@ const MOST_CHARACTERS: usize = 1000;
 
 const HOW_TO_GET_LINES: [&str; 3] = [
     "For source lines, compile with `nvcc -lineinfo`, or give NVRTC `--generate-line-info`.",
-    "Triton adds them unless TRITON_DISABLE_LINE_INFO is set. They do not slow a kernel.",
+    "Triton adds them unless TRITON_DISABLE_LINE_INFO is set.",
     "A library's kernels have none: check the pointers and sizes that it was given.",
 ];
 
