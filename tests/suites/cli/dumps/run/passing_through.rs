@@ -110,7 +110,7 @@ fn the_program_inherits_ignored_signals_and_open_files_and_nothing_of_ours() {
 
 /// Notes each signal in a file, and ends on SIGTERM.
 const LISTENER: &str = "for s in INT HUP USR1; do trap \"echo $s >>heard\" $s; done; \
-                        trap 'exit 5' TERM; echo $$; while :; do read -r _; done";
+                        trap 'exit 5' TERM; echo $$; while [ -e driver ]; do read -r _; done";
 
 /// Waits until the program has noted `expected`, and `cuda-check` is ready for another signal.
 fn assert_heard(scene: &Scene, child: &Child, expected: &str) {
