@@ -78,7 +78,7 @@ impl Dumps {
 
     /// Says once that a process is writing a dump, and once more if that seems to have stalled.
     pub fn announce(&mut self, family: &Family) {
-        let collecting = family.dumping().filter(|id| !self.writers.contains(id));
+        let collecting = family.dumping(SLOW).filter(|id| !self.writers.contains(id));
         let slow = self.waiting.values().filter(|dump| {
             let is_growing = dump.grew - dump.appeared >= SLOW;
             let is_held = dump.appeared.elapsed() >= SLOW && dump.is_open();
@@ -110,7 +110,9 @@ impl Dumps {
                 dump.id.is_some_and(processes::is_alive) && folder.shortage().is_none();
             dump.outcome.is_err() && (dump.grew.elapsed() < QUIET || has_writer)
         };
-        family.dumping().any(|id| !self.writers.contains(&id))
+        family
+            .dumping(Duration::ZERO)
+            .any(|id| !self.writers.contains(&id))
             || self.waiting.values().any(may_grow)
     }
 

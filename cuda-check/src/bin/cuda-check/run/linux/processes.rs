@@ -47,7 +47,8 @@ struct Member {
 enum Activity {
     Unknown,
     UsesGpu,
-    Dumping(Option<Vec<String>>),
+    /// When this was first seen, and the command line then.
+    Dumping(Instant, Option<Vec<String>>),
 }
 
 #[derive(Clone, Copy)]
@@ -125,9 +126,9 @@ impl Family {
         line.filter(|it| self.members.contains_key(it))
     }
 
-    /// The members whose driver has begun to collect a dump.
-    pub fn dumping(&self) -> impl Iterator<Item = Pid> {
-        let is_dumping = |member: &Member| matches!(member.activity, Activity::Dumping(_));
+    /// The members whose driver has been collecting a dump for at least this long.
+    pub fn dumping(&self, time: Duration) -> impl Iterator<Item = Pid> {
+        let is_dumping = move |member: &Member| matches!(member.activity, Activity::Dumping(since, _) if since.elapsed() >= time);
         let members = self.members.iter().filter(move |(_, it)| is_dumping(it));
         members.map(|(&id, _)| id).filter(|&id| is_alive(id))
     }
@@ -138,7 +139,7 @@ impl Family {
             return Process::default();
         };
         let remembered = || match &self.members.get(&id)?.activity {
-            Activity::Dumping(command) => command.clone(),
+            Activity::Dumping(_, command) => command.clone(),
             _ => None,
         };
         let given = || Some(self.program.as_ref().filter(|it| it.0 == id)?.1.clone());
@@ -170,7 +171,7 @@ impl Member {
             let (has_debugger, was_without) =
                 (maps.contains(DEBUGGER), activity == Activity::UsesGpu);
             if has_debugger && was_without || maps.contains(&format!("{DEBUGGER}.580.")) {
-                activity = Activity::Dumping(command_line(id));
+                activity = Activity::Dumping(Instant::now(), command_line(id));
             } else if !has_debugger && maps.contains("/dev/nvidia-uvm") {
                 activity = Activity::UsesGpu;
             }
