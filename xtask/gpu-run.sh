@@ -19,6 +19,7 @@ usage: run [STEP...] [-- ARGUMENT...]
   endurance        ten million traced launches, and 50,000 streams
   exit             440 exits beside threads that are busy in the libraries
   sweep            BLAS and FFTs around 2^30, 2^31 and 2^32; needs nvcc and the whole of an 80 GB GPU
+  dumps            cuda-check run on real faults, a hang and healthy programs
   nvcc             cubins, fatbins and launchers, compiled there
   pytorch          an extension beside PyTorch, and doctor with the wheels of python3's environment
   sanitizer        the safe tests, and planted mistakes, under compute-sanitizer
@@ -64,7 +65,7 @@ END
 tests() {
     [[ -x tests/gpu ]] || return 0
     local group skipped=()
-    for group in runtime libraries endurance exit tools::sweep tools::nvcc tools::pytorch tools::sanitizer; do
+    for group in runtime libraries endurance exit tools::dumps tools::sweep tools::nvcc tools::pytorch tools::sanitizer; do
         [[ " $* " == *" $group "* ]] || skipped+=(--skip "$group::")
     done
     attempt tests/gpu --include-ignored "${skipped[@]}" "${arguments[@]}"
@@ -134,7 +135,7 @@ step() {
     tests-on-*) tests_on "${1#tests-on-}" ;;
     endurance) tests endurance ;;
     exit) RUST_TEST_THREADS=1 tests exit ;;
-    nvcc | sanitizer | sweep) tests "tools::$1" ;;
+    dumps | nvcc | sanitizer | sweep) tests "tools::$1" ;;
     pytorch)
         tests tools::pytorch
         [[ ! -x bin/cuda-check ]] || attempt doctor_on_wheels

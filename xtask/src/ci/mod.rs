@@ -1,6 +1,7 @@
 //! Every check that needs no GPU. `.ci/run` installs the tools and runs them all.
 
 mod compat;
+mod debugger;
 mod ignored;
 mod packages;
 mod toolchains;
