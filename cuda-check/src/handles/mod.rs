@@ -1,13 +1,6 @@
 //! Safe handles: a thin layer over the driver, cuFFT and cuBLAS.
 //!
-//! They call the driver rather than the runtime, so they never touch a runtime's last error and
-//! behave alike beside any number of runtimes. The rules that keep them sound:
-//!
-//! - Device memory belongs to one stream. Every use of it, and its release, is queued there, so
-//!   Rust's borrows need only last until the work is queued.
-//! - Host memory is borrowed only by calls that end before they return.
-//! - Sizes are checked before a library sees them.
-//! - Primary contexts are retained for the life of the process.
+//! `docs/safety.md` has the rules that keep them sound.
 
 mod arguments;
 #[allow(unsafe_code)]
