@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gimli::{AttributeValue, DebugAbbrev, DebugInfo, LittleEndian};
 
+use super::image::{Bytes, Module};
 use super::limits::{Budget, Refusal};
-use super::lines::{Bytes, Numbered};
-use super::module::Module;
+use super::values::Numbered;
 
 /// nvcc's abbreviations take under 2 KiB for each unit, and an entry has about ten attributes.
 /// Without bounds, many small units or entries could share one huge description.

@@ -3,27 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gimli::{
-    DebugLine, DebugLineOffset, DwLne, EndianSlice, IncompleteLineProgram, LineInstruction,
-    LineProgramHeader, LineRow, LittleEndian, Reader,
+    DebugLine, DebugLineOffset, DwLne, IncompleteLineProgram, LineInstruction, LineProgramHeader,
+    LineRow, LittleEndian, Reader,
 };
 
 use super::debug_info::{self, Unit};
+use super::image::{Bytes, Module, take_range};
 use super::limits::{Budget, Refusal};
-use super::module::{Module, take_range};
-use super::report::Line;
-
-pub type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+use super::values::{Line, Numbered};
 
 /// Says that the rows which follow were inlined at an earlier row of the sequence. Its first
 /// operand is that row's number, counted from 1, or 0 for rows that were not inlined.
 const INLINED_AT: DwLne = DwLne(0x90);
-
-/// A line, with its file as a number in the table's own list.
-#[derive(Clone, Copy)]
-pub struct Numbered {
-    pub file: u64,
-    pub line: u64,
-}
 
 struct Row {
     address: u64,

@@ -9,6 +9,7 @@
 
 mod debug_info;
 mod exception;
+mod image;
 mod limits;
 mod lines;
 mod module;
@@ -16,11 +17,13 @@ mod names;
 mod report;
 mod tables;
 mod threads;
+mod values;
 
 use std::io::{Read, Seek};
 
 pub use self::limits::Refusal;
-pub use self::report::{Device, Fault, Line, Place, Report, Running, Site, Standing, Triple};
+pub use self::report::{Fault, Place, Report, Running, Site, Standing};
+pub use self::values::{Device, Line, Triple};
 
 /// Reads a dump. The GPU's memory and registers are passed over, however large they are.
 pub fn read(file: impl Read + Seek) -> Result<Report, Refusal> {

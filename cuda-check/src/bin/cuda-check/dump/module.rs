@@ -6,16 +6,15 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use object::LittleEndian as LE;
-use object::elf::{self, FileHeader64};
-use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym, SymbolTable};
+use object::elf;
+use object::read::elf::{SectionHeader, Sym};
 
+use super::image::{Module, take_range};
 use super::limits::{Budget, Refusal};
 use super::lines;
 use super::names::Names;
-use super::report::Line;
 use super::tables::{Kind, Row, Tables};
-
-type Elf = FileHeader64<LE>;
+use super::values::Line;
 
 /// The bit of a symbol's `st_other` that tells a kernel from a function that kernels call.
 const IS_KERNEL: u8 = 0x10;
@@ -65,25 +64,6 @@ pub fn locate<F: Read + Seek>(
     Ok(code)
 }
 
-/// Removes and returns the addresses in `range`, so that overlapping ranges cost no extra time.
-pub fn take_range(addresses: &mut BTreeSet<u64>, range: Range<u64>) -> Vec<u64> {
-    if range.is_empty() {
-        return Vec::new();
-    }
-    let taken: Vec<u64> = addresses.range(range).copied().collect();
-    for address in &taken {
-        addresses.remove(address);
-    }
-    taken
-}
-
-pub struct Module<'a> {
-    image: &'a [u8],
-    sections: SectionTable<'a, Elf>,
-    section_names: &'a [u8],
-    symbols: SymbolTable<'a, Elf>,
-}
-
 /// A function that the driver has loaded.
 struct Loaded<'a> {
     symbol: &'a elf::Sym64<LE>,
@@ -92,30 +72,6 @@ struct Loaded<'a> {
 }
 
 impl<'a> Module<'a> {
-    fn parse(image: &'a [u8]) -> Option<Self> {
-        let header = Elf::parse(image).ok()?;
-        let sections = header.sections(LE, image).ok()?;
-        let names = sections.section(header.section_strings_index(LE, image).ok()?);
-        Some(Self {
-            image,
-            section_names: names.ok()?.data(LE, image).ok()?,
-            symbols: sections.symbols(LE, image, elf::SHT_SYMTAB).ok()?,
-            sections,
-        })
-    }
-
-    /// The contents of the section with this name, or nothing.
-    pub fn section(&self, name: &str) -> &'a [u8] {
-        // A search for each name's end could pass over the whole table once for every section.
-        let wanted = [name.as_bytes(), b"\0"].concat();
-        let found = self.sections.iter().find(|section| {
-            let name = self.section_names.get(section.sh_name(LE) as usize..);
-            name.is_some_and(|name| name.starts_with(&wanted))
-        });
-        let data = found.and_then(|section| section.data(LE, self.image).ok());
-        data.unwrap_or_default()
-    }
-
     /// Takes those of `addresses` that are in this module, and says what they are.
     fn locate(
         &self,

@@ -9,29 +9,12 @@ use super::exception::Exception;
 use super::limits::{Budget, Refusal};
 use super::module::{Code, Function, Instruction};
 use super::threads::{Cause, Position, State, Warps, rank};
-
-/// An index or a size, as x, y and z.
-pub type Triple = [u32; 3];
+use super::values::{Device, Line, Triple};
 
 #[derive(Default, Serialize)]
 pub struct Report {
     pub faults: Vec<Fault>,
     pub running: Vec<Running>,
-}
-
-#[derive(Clone, Serialize)]
-pub struct Device {
-    pub ordinal: u32,
-    pub name: Option<String>,
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Line {
-    pub file: String,
-    pub line: u64,
-    /// The bytes that the file had when it was compiled, or 0 if they were not recorded.
-    #[serde(skip)]
-    pub file_size: u64,
 }
 
 /// A place in the source.
@@ -100,12 +83,6 @@ pub enum Standing {
     Diverged,
     /// The instruction before their next one is a barrier.
     Barrier,
-}
-
-impl Line {
-    pub(super) fn size(&self) -> usize {
-        size_of::<Self>() + self.file.len()
-    }
 }
 
 impl Report {

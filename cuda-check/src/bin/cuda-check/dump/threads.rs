@@ -6,8 +6,8 @@ use std::io::{Read, Seek};
 
 use super::exception::Exception;
 use super::limits::{Budget, Refusal};
-use super::report::{Device, Triple};
 use super::tables::{Kind, Row, Tables};
+use super::values::{Device, Triple};
 
 /// Where each field is in its row, in bytes.
 mod field {

@@ -1,12 +1,13 @@
 //! `cuda-check inspect`: what a GPU's core dump says.
 
+mod file;
 mod source;
 mod text;
 
-use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use self::file::open_regular;
 pub use self::text::Text;
 use crate::dump::{self, Refusal, Report};
 use crate::output::{self, Printable};
@@ -38,12 +39,4 @@ pub fn run(arguments: &Arguments) -> io::Result<bool> {
 
 pub fn read(path: &Path) -> Result<Report, Refusal> {
     dump::read(open_regular(path)?)
-}
-
-/// Opens nothing but a regular file: opening a pipe can wait for ever, and a device has no end.
-fn open_regular(path: &Path) -> io::Result<File> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    File::open(path)
 }

@@ -22,7 +22,7 @@ pub fn line(path: &str, number: u64, compiled_size: u64) -> Option<Excerpt> {
     if cfg!(windows) && matches!(path.as_bytes(), [b'/' | b'\\', b'/' | b'\\' | b'?', ..]) {
         return None;
     }
-    let file = super::open_regular(Path::new(path)).ok()?;
+    let file = super::file::open_regular(Path::new(path)).ok()?;
     // The kernel's own files claim to be empty, and reading some of them waits or has effects.
     let size = file.metadata().ok()?.len();
     let mut decoder = DecodeReaderBytesBuilder::new();

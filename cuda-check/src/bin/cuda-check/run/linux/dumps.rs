@@ -8,10 +8,14 @@ use std::time::{Duration, Instant, SystemTime};
 use rustix::process::Pid;
 
 use super::folder::Folder;
+use super::note::note;
 use super::processes::{self, Family, Process};
-use super::{PATIENCE, note};
 use crate::dump::{Refusal, Report};
 use crate::inspect;
+
+/// How long to wait for a dump that makes no visible progress. A full H100's takes 7 s, and its
+/// file appears only at the end.
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A report waits this long for the program to end, so that it comes after the program's own last
 /// words. A program that goes on, such as a server, then has it all the same.

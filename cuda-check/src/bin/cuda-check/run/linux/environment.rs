@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 
 use super::folder::Folder;
-use super::note;
+use super::note::note;
 use crate::output::Printable;
 
 /// These keep a dump small and quick. Without the last, driver 580 leaves the file unfinished.

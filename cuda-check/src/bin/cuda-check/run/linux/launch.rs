@@ -1,7 +1,6 @@
 //! Starts the program as if our parent had.
-
-// Only `pre_exec` can give a child its signal mask and tie its life to ours.
-#![allow(unsafe_code)]
+//!
+//! Only `pre_exec` can give a child its signal mask and tie its life to ours.
 
 use std::ffi::OsString;
 use std::io;

@@ -3,36 +3,33 @@
 mod dumps;
 mod environment;
 mod folder;
+#[allow(unsafe_code)]
 mod launch;
+mod note;
 mod processes;
 mod reporter;
 mod signals;
 mod timeout;
+mod watch;
 
-use std::fmt::Display;
-use std::io::{self, Write};
+use std::io;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Pid, WaitOptions, WaitStatus};
+use rustix::process::WaitStatus;
 
 use self::dumps::Dumps;
 use self::folder::Folder;
+use self::note::note;
 use self::processes::Family;
 use self::reporter::Reporter;
 use self::signals::Relay;
-use super::{Arguments, CANNOT_START};
-use crate::output::{self, LABEL, Printable};
+use self::watch::{TICK, Watch};
+use super::arguments::{Arguments, CANNOT_START};
+use crate::output::{self, Printable};
 
 const TIMED_OUT: u8 = 124;
 const NOT_FOUND: u8 = 127;
-
-/// How often the program's processes are looked at, when nothing else happens.
-const TICK: Duration = Duration::from_millis(250);
-/// How long to wait for a dump that makes no visible progress. A full H100's takes 7 s, and its
-/// file appears only at the end.
-const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Gives the exit status, or says why the program was not started.
 pub fn run(arguments: &Arguments) -> Result<u8, String> {
@@ -68,25 +65,6 @@ pub fn run(arguments: &Arguments) -> Result<u8, String> {
     Ok(watch.conclude(timed_out, arguments.timeout.is_some()))
 }
 
-/// Says something of our own, among the program's output.
-fn note(message: impl Display) {
-    // There is nowhere left to report a failure of this write.
-    let line = format!("{LABEL}cuda-check:{LABEL:#} {message}\n");
-    let _ = anstream::stderr().write_all(line.as_bytes());
-}
-
-struct Watch {
-    program: Pid,
-    status: Option<WaitStatus>,
-    /// Whether the user has asked for an end since this was last cleared.
-    is_interrupted: bool,
-    relay: Relay,
-    family: Family,
-    folder: Folder,
-    dumps: Dumps,
-    reporter: Reporter,
-}
-
 impl Watch {
     /// Tells whether the time ran out.
     fn until_the_end(&mut self, limit: Option<Duration>) -> bool {
@@ -108,47 +86,6 @@ impl Watch {
         self.family.refresh();
         self.wait_for_dumps(|_| false);
         false
-    }
-
-    /// Waits for at most `limit`, and deals with whatever has happened.
-    fn step(&mut self, limit: Duration) {
-        let sources = [Some(self.relay.events()), self.folder.events()];
-        let sources = sources.iter().flatten();
-        let mut sources: Vec<_> = sources.map(|it| PollFd::new(it, PollFlags::IN)).collect();
-        // Each source is asked below, so it does not matter which one woke us, or if none did.
-        let _ = poll(&mut sources, limit.min(TICK).try_into().ok().as_ref());
-
-        // This comes first: a process can be named only until it has gone.
-        self.dumps.refresh(&self.folder, &self.family);
-        let program = self.status.is_none().then_some(self.program);
-        self.is_interrupted |= self.relay.pass_on(program);
-        while let Ok(Some((child, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-            if child == self.program {
-                self.status.get_or_insert(status);
-            }
-        }
-        self.family.refresh_if_due();
-        self.dumps.announce(&self.family);
-    }
-
-    /// Waits while a dump is on its way, or `is_expected` says that one should be.
-    fn wait_for_dumps(&mut self, is_expected: impl Fn(&Self) -> bool) {
-        let start = Instant::now();
-        self.is_interrupted = false;
-        self.dumps.refresh(&self.folder, &self.family);
-        while is_expected(self) || self.dumps.is_one_coming(&self.family, &self.folder) {
-            let progress = self.dumps.last_growth().map_or(start, |it| it.max(start));
-            if self.is_interrupted {
-                return;
-            }
-            if progress.elapsed() > PATIENCE {
-                let seconds = PATIENCE.as_secs();
-                return note(format_args!(
-                    "gave up on a dump after {seconds} s without progress"
-                ));
-            }
-            self.step(TICK / 5);
-        }
     }
 
     fn conclude(mut self, timed_out: bool, has_pipes: bool) -> u8 {
@@ -186,12 +123,6 @@ impl Watch {
             self.family.refresh();
         }
         false
-    }
-
-    /// The program and all that it has started, as last seen.
-    fn descendants(&self) -> impl Iterator<Item = Pid> {
-        let witness = self.relay.witness();
-        self.family.members().filter(move |&it| Some(it) != witness)
     }
 }
 

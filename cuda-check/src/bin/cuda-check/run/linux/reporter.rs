@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 use super::dumps::Dump;
 use super::folder::Folder;
-use super::note;
+use super::note::note;
 use super::processes::Process;
 use crate::dump::{Fault, Running};
 use crate::inspect::Text;

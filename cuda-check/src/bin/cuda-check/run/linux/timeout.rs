@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::note::note;
 use super::processes::is_alive;
-use super::{TICK, Watch, note};
+use super::watch::{TICK, Watch};
 
 /// How long processes have to end after each signal.
 const GRACE: Duration = Duration::from_secs(3);
