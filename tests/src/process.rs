@@ -100,7 +100,11 @@ pub unsafe fn assert_forks_survive(children: usize, action: impl Fn() -> bool + 
     let is_over = std::sync::atomic::AtomicBool::new(false);
     let order = std::sync::atomic::Ordering::Relaxed;
     let first_failure = thread::scope(|scope| {
-        scope.spawn(|| while !is_over.load(order) && action() {});
+        scope.spawn(|| {
+            while !is_over.load(order) {
+                assert!(action());
+            }
+        });
         // SAFETY: the caller's promise.
         let failure = (0..children).find(|_| !unsafe { holds_in_a_fork(20, &action) });
         is_over.store(true, order);

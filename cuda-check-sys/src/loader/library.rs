@@ -123,10 +123,10 @@ impl Library {
         if self.loaded().is_some() || !search::is_in_process(&self.declaration) {
             return self.loaded();
         }
-        let Some(turn) = SearchTurn::take() else {
+        let Some(_turn) = SearchTurn::take() else {
             return self.opened.get();
         };
-        self.find(true, &turn).ok()
+        self.find(true).ok()
     }
 
     /// Why the last search failed, if the library is still not loaded. It never searches.
@@ -163,20 +163,20 @@ impl Library {
     #[cold]
     fn load_first(&self) -> Result<&Loaded, LoadError> {
         let name = self.name();
-        let Some(turn) = SearchTurn::take() else {
+        let Some(_turn) = SearchTurn::take() else {
             return self.opened.get().ok_or_else(|| {
                 LoadError::plain(format_args!(
                     "{name} was called by a library that is being loaded"
                 ))
             });
         };
-        let loaded = self.find(false, &turn)?;
+        let loaded = self.find(false)?;
         Config::freeze(name, &Lock::acquire());
         Ok(loaded)
     }
 
-    /// The one place where a library becomes loaded.
-    fn find(&self, only_loaded: bool, turn: &SearchTurn) -> Result<&Loaded, LoadError> {
+    /// The one place where a library becomes loaded. The caller has taken a [`SearchTurn`].
+    fn find(&self, only_loaded: bool) -> Result<&Loaded, LoadError> {
         // It repeats only if this thread lost its turn, and another settled something meanwhile.
         let loaded = loop {
             if let Some(loaded) = self.opened.get() {
@@ -186,10 +186,7 @@ impl Library {
             // request for it by name gets this copy, even from a directory off the loader's path.
             let driver = match self.declaration.is_driver {
                 true => None,
-                false => DRIVER
-                    .find(only_loaded, turn)
-                    .ok()
-                    .and_then(Loaded::version),
+                false => DRIVER.find(only_loaded).ok().and_then(Loaded::version),
             };
             let constraints = Constraints::now();
             match search::run(&self.declaration, constraints, driver, only_loaded) {

@@ -16,6 +16,9 @@ use crate::fetch::Cache;
 use crate::manifest::TOOLKITS;
 use crate::{codegen, shell, verify, workspace};
 
+/// It is a workspace of its own.
+const FUZZER: &str = "--manifest-path tests/fuzz/Cargo.toml";
+
 struct Step {
     name: &'static str,
     what: &'static str,
@@ -28,7 +31,7 @@ const fn step(name: &'static str, what: &'static str, run: fn(&Cache) -> Result<
 
 #[rustfmt::skip]
 const STEPS: &[Step] = &[
-    step("fmt", "rustfmt has nothing to change", |_| cargo("fmt --all --check")),
+    step("fmt", "rustfmt has nothing to change", format),
     step("check", "the default features compile, with the committed lock file", |_| cargo("check --locked")),
     step("features", "each feature compiles alone", features),
     step("clippy", "clippy is silent on all targets and features", clippy),
@@ -92,8 +95,14 @@ fn features(_: &Cache) -> Result<()> {
     Ok(())
 }
 
+fn format(_: &Cache) -> Result<()> {
+    cargo("fmt --all --check")?;
+    cargo(&format!("fmt --check {FUZZER}"))
+}
+
 fn clippy(_: &Cache) -> Result<()> {
-    cargo("clippy --workspace --all-targets --all-features --keep-going -- -D warnings")
+    cargo("clippy --workspace --all-targets --all-features --keep-going -- -D warnings")?;
+    cargo(&format!("clippy {FUZZER} -- -D warnings"))
 }
 
 fn doc(_: &Cache) -> Result<()> {

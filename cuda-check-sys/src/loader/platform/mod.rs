@@ -27,10 +27,21 @@ mod native;
 #[path = "unsupported.rs"]
 mod native;
 
-pub(super) use native::{
-    Contents, OpenLibrary, inspect, obstacle, pin_own_module, refuse_traps, wait_for_system_loader,
-};
-pub use native::{ForkDelay, is_part_of_the_program};
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+#[path = "no_hazards.rs"]
+mod precautions;
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+use native as precautions;
+
+pub(super) use native::{Contents, OpenLibrary, inspect, obstacle, pin_own_module};
+pub use precautions::{ForkDelay, is_part_of_the_program};
+pub(super) use precautions::{refuse_traps, wait_for_system_loader};
 
 /// The machine that this process runs on.
 pub(super) struct Machine;

@@ -48,28 +48,6 @@ pub fn inspect(_: &Path, _: &str, _: Option<&str>) -> Result<Contents, Flaw> {
     Ok(Contents)
 }
 
-/// No search runs here, so there is nothing to protect from a fork.
-#[derive(Debug)]
-pub struct ForkDelay(());
-
-impl ForkDelay {
-    /// Does nothing.
-    pub fn begin() -> Self {
-        Self(())
-    }
-}
-
-/// Nothing needs to know on this platform.
-pub fn is_part_of_the_program() -> bool {
-    false
-}
-
-pub fn wait_for_system_loader() {}
-
-pub fn refuse_traps(_: &Path, _: &Contents, _: &[&str]) -> Result<(), Flaw> {
-    Ok(())
-}
-
 pub fn is_privileged() -> bool {
     false
 }

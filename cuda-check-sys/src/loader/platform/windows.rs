@@ -100,28 +100,6 @@ pub fn obstacle() -> Option<(&'static str, &'static str)> {
     None
 }
 
-/// Windows has no fork.
-#[derive(Debug)]
-pub struct ForkDelay(());
-
-impl ForkDelay {
-    /// Does nothing.
-    pub fn begin() -> Self {
-        Self(())
-    }
-}
-
-/// Nothing needs to know on this platform.
-pub fn is_part_of_the_program() -> bool {
-    false
-}
-
-pub fn wait_for_system_loader() {}
-
-pub fn refuse_traps(_: &Path, _: &Contents, _: &[&str]) -> Result<(), Flaw> {
-    Ok(())
-}
-
 pub fn is_privileged() -> bool {
     false
 }
