@@ -66,8 +66,8 @@ fn main() -> ExitCode {
         panic!("usage: busy_exit main|macro|thread MILLISECONDS LOOP...")
     };
     let (has_run, have_run) = mpsc::channel();
-    for name in loops.iter().cloned() {
-        let has_run = has_run.clone();
+    for name in loops {
+        let (name, has_run) = (name.clone(), has_run.clone());
         let work = move || -> Result<()> {
             let mut round = prepare(&name)?;
             round()?;

@@ -155,8 +155,8 @@ fn a_side_call_can_be_failed_by_name() {
             ("cuCtxGetCurrent", &|| stream.synchronize()),
             ("cuCtxPushCurrent", &|| cuda_check::check_sync!(stream)),
             ("cuStreamIsCapturing", &|| stream.enter().map(drop)),
-            // SAFETY: the stream is alive.
             ("cuStreamGetCtx", &|| {
+                // SAFETY: the stream is alive.
                 unsafe { StreamRef::from_raw(stream.as_raw()) }.map(drop)
             }),
             ("cuStreamSynchronize", &|| {
