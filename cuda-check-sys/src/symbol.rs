@@ -103,10 +103,7 @@ impl Symbol {
     #[cold]
     #[inline(never)]
     fn resolve(&self) -> (*mut c_void, Option<LoadError>) {
-        // Through a pointer, or rustc's inliner searches the whole loader for a cycle once for each
-        // declared function.
-        let resolve: fn(_, _, _) -> _ = Library::resolve;
-        match resolve(self.library, self.name, self.majors) {
+        match self.library.resolve(self.name, self.majors) {
             Ok(address) => {
                 self.address.store(address.as_ptr(), Ordering::Release);
                 (address.as_ptr(), None)
