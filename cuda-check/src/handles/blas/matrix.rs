@@ -53,7 +53,7 @@ impl<'a, T: Scalar> Matrix<'a, T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(
         &self,
         name: &str,

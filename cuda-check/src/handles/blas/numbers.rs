@@ -2,7 +2,8 @@
 
 use bytemuck::Pod;
 
-use crate::error::{Caller, Error, Result};
+use crate::error::{Caller, Result};
+use crate::handles::require;
 use crate::handles::sealed::Sealed;
 
 /// `f32` or `f64`.
@@ -28,15 +29,13 @@ impl Scalar for f64 {
 }
 
 /// `value` as the `int` that cuBLAS takes. `what` and `name` say which number it is.
-#[inline]
+#[inline(always)]
 pub(super) fn int(value: usize, what: &str, name: &str, at: Caller) -> Result<i32> {
-    i32::try_from(value).map_err(|_| {
-        Error::invalid(
-            at,
-            format_args!(
-                "the {what} of {name} is {value}, but cuBLAS takes at most {}",
-                i32::MAX
-            ),
-        )
-    })
+    const MOST: usize = i32::MAX as usize;
+    require!(
+        at,
+        value <= MOST,
+        "the {what} of {name} is {value}, but cuBLAS takes at most {MOST}"
+    );
+    Ok(value as i32)
 }

@@ -19,9 +19,10 @@ macro_rules! routine {
     };
     // Stringified as a whole, a call that a macro has put together has spaces between its parts.
     ($stream:expr, $at:expr, $name:ident $arguments:tt) => {
-        admit!($at).and_then(|_pass| {
+        {
+            let _pass = admit!($at)?;
             $stream.queue_call(concat!("cublas::", stringify!($name), stringify!($arguments)), $at, || cublas::$name $arguments)
-        })
+        }
     };
 }
 
@@ -56,7 +57,7 @@ impl Handle<'_> {
             return Ok(());
         }
         let _entered = stream.begin(at)?;
-        Product::new(a, b, c).in_pieces(|Product { a, b, c, adds }| {
+        Product::new(a, b, c).in_pieces(#[inline(always)] |Product { a, b, c, adds }| {
             let ((m, k), (_, n), beta) = (a.shape(), b.shape(), if adds { T::ONE } else { beta });
             let (op_a, op_b, lda, ldb, ldc) = (a.operation(), b.operation(), a.leading, b.leading, c.leading);
             let (alpha, beta, a, b, c) = (&raw const alpha, &raw const beta, a.pointer, b.pointer, c.pointer);
