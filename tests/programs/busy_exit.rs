@@ -2,10 +2,11 @@
 //!
 //! `busy_exit main|macro|thread MILLISECONDS LOOP...` waits until each loop has gone round, and then
 //! for so many milliseconds. It ends by returning from `main`, or on a new thread by `check_or_exit!`
-//! or `process::exit`. A loop that meets an error aborts, as a panic may.
+//! or `process::exit`. A loop that meets an error aborts, as a panic may. The one exception is a GPU
+//! fault before the exit has begun, which says nothing about exits: the code is then 9.
 
 use std::process::{self, ExitCode};
-use std::sync::mpsc;
+use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 use std::{env, thread};
 
@@ -13,11 +14,20 @@ use cuda_check::blas::{Handle, Matrix, MatrixMut, Scalar};
 use cuda_check::fft::{C2C, Plan};
 use cuda_check::sys::cudart::cudaError_t;
 use cuda_check::{
-    Device, DeviceBuffer, LaunchConfig, Module, Result, Stream, check_or_exit, check_sync,
+    Device, DeviceBuffer, Error, LaunchConfig, Module, Result, Stream, check_or_exit, check_sync,
 };
 
 const PTX: &str =
     ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry nothing() { ret; }\n";
+
+#[derive(PartialEq)]
+enum End {
+    Exit,
+    Fault,
+}
+
+/// Whichever came first.
+static END: OnceLock<End> = OnceLock::new();
 
 type Round = Box<dyn FnMut() -> Result<()>>;
 
@@ -77,7 +87,13 @@ fn main() -> ExitCode {
             }
         };
         thread::spawn(move || {
-            eprintln!("{:?}", work());
+            let result = work();
+            let is_early = result.as_ref().is_err_and(Error::is_sticky)
+                && *END.get_or_init(|| End::Fault) == End::Fault;
+            eprintln!("{result:?}");
+            if is_early {
+                process::exit(9)
+            }
             process::abort()
         });
     }
@@ -85,6 +101,9 @@ fn main() -> ExitCode {
     thread::sleep(Duration::from_millis(
         milliseconds.parse().expect("a number"),
     ));
+    while *END.get_or_init(|| End::Exit) == End::Fault {
+        thread::park();
+    }
     let exit: fn() = match ending.as_str() {
         "main" => return ExitCode::from(7),
         "macro" => || check_or_exit!(cudaError_t::cudaErrorInvalidValue, code = 7),

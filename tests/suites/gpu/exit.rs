@@ -3,18 +3,23 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{env, thread};
 
 /// Processes at a time. Each has a context, and up to seven busy threads.
 const WIDTH: usize = 10;
 
 /// Runs `tests/programs/busy_exit.rs` so many times, and fails unless it always exits with 7.
+///
+/// CUDA itself can fault under this load, as `docs/safety.md` says. A run that does so before its exit
+/// has begun is repeated, and at most a tenth may.
 fn assert_exits(runs: usize, ending: &str, loops: &str) {
     let program = match env::var_os("CUDA_CHECK_BUNDLE") {
         Some(bundle) => PathBuf::from(bundle).join("bin/busy_exit"),
         None => env!("CARGO_BIN_EXE_busy_exit").into(),
     };
-    let run = |number: usize| {
+    let repeats = AtomicUsize::new(0);
+    let run = |number: usize| loop {
         let mut command = Command::new("timeout");
         command
             .arg("60")
@@ -24,7 +29,9 @@ fn assert_exits(runs: usize, ending: &str, loops: &str) {
         if output.status.code() != Some(7) {
             println!("{}", String::from_utf8_lossy(&output.stderr));
         }
-        output.status.to_string()
+        if output.status.code() != Some(9) || repeats.fetch_add(1, Relaxed) >= runs / 10 {
+            break output.status.to_string();
+        }
     };
     let mut endings = BTreeMap::<String, usize>::new();
     thread::scope(|scope| {
@@ -35,7 +42,7 @@ fn assert_exits(runs: usize, ending: &str, loops: &str) {
             *endings.entry(status).or_default() += 1;
         }
     });
-    println!("{ending}, {loops}: {endings:?}");
+    println!("{ending}, {loops}: {endings:?}, with {repeats:?} repeated");
     assert_eq!(endings, [("exit status: 7".into(), runs)].into());
 }
 
