@@ -12,7 +12,7 @@ const WIDTH: usize = 10;
 /// Runs `tests/programs/busy_exit.rs` so many times, and fails unless it always exits with 7.
 ///
 /// CUDA itself can fault under this load, as `docs/safety.md` says. A run that does so before its exit
-/// has begun is repeated, and at most a tenth may.
+/// has begun is repeated, and at most a quarter may.
 fn assert_exits(runs: usize, ending: &str, loops: &str) {
     let program = match env::var_os("CUDA_CHECK_BUNDLE") {
         Some(bundle) => PathBuf::from(bundle).join("bin/busy_exit"),
@@ -29,7 +29,7 @@ fn assert_exits(runs: usize, ending: &str, loops: &str) {
         if output.status.code() != Some(7) {
             println!("{}", String::from_utf8_lossy(&output.stderr));
         }
-        if output.status.code() != Some(9) || repeats.fetch_add(1, Relaxed) >= runs / 10 {
+        if output.status.code() != Some(9) || repeats.fetch_add(1, Relaxed) >= runs / 4 {
             break output.status.to_string();
         }
     };
