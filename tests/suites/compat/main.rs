@@ -7,6 +7,7 @@ mod command;
 mod declarations;
 mod fields;
 mod macros;
+mod traits;
 
 fn a_line_of_main() -> &'static std::panic::Location<'static> {
     std::panic::Location::caller()

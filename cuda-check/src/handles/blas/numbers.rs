@@ -12,20 +12,27 @@ pub trait Scalar: Pod + Sealed {
     type Real: Scalar;
     #[doc(hidden)]
     const DOUBLE: bool;
-    #[doc(hidden)]
-    const ONE: Self;
 }
 
 impl Scalar for f32 {
     type Real = Self;
     const DOUBLE: bool = false;
-    const ONE: Self = 1.0;
 }
 
 impl Scalar for f64 {
     type Real = Self;
     const DOUBLE: bool = true;
-    const ONE: Self = 1.0;
+}
+
+/// It is no constant of [`Scalar`], where it would clash with the `ONE` of a user's own trait.
+#[inline(always)]
+pub(super) fn one<T: Scalar>() -> T {
+    // The trait is sealed, so each cast is to the type that it comes from.
+    if T::DOUBLE {
+        bytemuck::cast(1.0_f64)
+    } else {
+        bytemuck::cast(1.0_f32)
+    }
 }
 
 /// `value` as the `int` that cuBLAS takes. `what` and `name` say which number it is.
@@ -38,4 +45,14 @@ pub(super) fn int(value: usize, what: &str, name: &str, at: Caller) -> Result<i3
         "the {what} of {name} is {value}, but cuBLAS takes at most {MOST}"
     );
     Ok(value as i32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::one;
+
+    #[test]
+    fn one_is_right_in_both_precisions() {
+        assert_eq!((one::<f32>(), one::<f64>()), (1.0, 1.0));
+    }
 }

@@ -5,6 +5,7 @@ use std::panic::Location;
 use bytemuck::Zeroable;
 use cuda_check_sys::cublas::{self, cublasOperation_t};
 
+use super::numbers::one;
 use super::pieces::Product;
 use super::{Handle, Matrix, MatrixMut, Scalar, Vector, VectorMut};
 use crate::checks::admit;
@@ -58,7 +59,7 @@ impl Handle<'_> {
         }
         let _entered = stream.begin(at)?;
         Product::new(a, b, c).in_pieces(#[inline(always)] |Product { a, b, c, adds }| {
-            let ((m, k), (_, n), beta) = (a.shape(), b.shape(), if adds { T::ONE } else { beta });
+            let ((m, k), (_, n), beta) = (a.shape(), b.shape(), if adds { one() } else { beta });
             let (op_a, op_b, lda, ldb, ldc) = (a.operation(), b.operation(), a.leading, b.leading, c.leading);
             let (alpha, beta, a, b, c) = (&raw const alpha, &raw const beta, a.pointer, b.pointer, c.pointer);
             // SAFETY: the matrices lie within memory of this stream, `c` is exclusive, and the
@@ -99,7 +100,7 @@ impl Handle<'_> {
         }
         let _entered = stream.begin(at)?;
         Product::new(a, x.as_column(), y.as_column()).in_pieces(|Product { a, b: x, c: y, adds }| {
-            let ((rows, columns), beta) = (a.shape(), if adds { T::ONE } else { beta });
+            let ((rows, columns), beta) = (a.shape(), if adds { one() } else { beta });
             let (op, (m, n), lda, incx, incy) = (a.operation(), a.stored, a.leading, x.leading, y.leading);
             let (alpha, beta, a, x, y) = (&raw const alpha, &raw const beta, a.pointer, x.pointer, y.pointer);
             // SAFETY: the operands lie within memory of this stream, `y` is exclusive, and the scalars
