@@ -28,6 +28,14 @@ pub fn print(text: impl Display) -> io::Result<bool> {
     }
 }
 
+/// `text` as it is safe to show, and cut short after `most` characters.
+pub fn abridged(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}...", Printable(&text[..end])),
+        None => Printable(text).to_string(),
+    }
+}
+
 pub fn print_json(value: &impl Serialize) -> io::Result<bool> {
     print(json(value)?)
 }

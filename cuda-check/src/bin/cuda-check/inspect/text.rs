@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::source;
 use crate::dump::{Device, Fault, Line, Place, Report, Running, Site, Standing, Triple};
-use crate::output::{BAD, LABEL, Printable, STRONG};
+use crate::output::{BAD, LABEL, Printable, STRONG, abridged};
 
 /// No list is longer than this. The JSON has everything.
 const MOST_SHOWN: usize = 10;
@@ -298,10 +298,7 @@ fn path(file: &str) -> String {
 }
 
 fn brief(text: &str) -> String {
-    match text.char_indices().nth(MOST_CHARACTERS) {
-        Some((end, _)) => format!("{}...", Printable(&text[..end])),
-        None => Printable(text).to_string(),
-    }
+    abridged(text, MOST_CHARACTERS)
 }
 
 fn tuple([x, y, z]: Triple) -> String {

@@ -8,7 +8,7 @@ use std::{fmt, fs, iter};
 use rustix::process::{self, Pid, WaitOptions};
 use serde::Serialize;
 
-use crate::output::Printable;
+use crate::output::abridged;
 
 const INTERVAL: Duration = Duration::from_millis(500);
 /// On a busy GPU, a context is ready several seconds after its threads have started.
@@ -232,9 +232,6 @@ impl fmt::Display for Process {
         let Some(command) = self.command.as_ref().map(|words| words.join(" ")) else {
             return Ok(());
         };
-        match command.char_indices().nth(MOST_CHARACTERS) {
-            Some((end, _)) => write!(f, " ({}...)", Printable(&command[..end])),
-            None => write!(f, " ({})", Printable(command)),
-        }
+        write!(f, " ({})", abridged(&command, MOST_CHARACTERS))
     }
 }
