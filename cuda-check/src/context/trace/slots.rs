@@ -59,11 +59,11 @@ impl Slots {
     }
 
     /// Registers the slots with the current context, which lasts until it is reset or destroyed.
-    fn register(&'static self) -> bool {
+    fn register(&'static self) {
         let _relaxed = Relaxed::new();
         let (bytes, flags) = (size_of::<Self>(), driver::CU_MEMHOSTREGISTER_DEVICEMAP);
         // SAFETY: the memory lives for ever and holds only atomics, which others may write to.
-        unsafe { ask!(driver::cuMemHostRegister(self.as_ptr(), bytes, flags)) }.is_ok()
+        let _ = unsafe { ask!(driver::cuMemHostRegister(self.as_ptr(), bytes, flags)) };
     }
 
     fn as_ptr(&self) -> *mut std::ffi::c_void {
